@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "ir/elements.hpp"
+#include "system/file.hpp"
+
+namespace tannin::ir {
+
+/// An immutable array, in memory or as byte ranges of open files. Copies share the storage, and any thread may read.
+/// It may be stored in a narrower type than it has in the graph, so compressed weights are only widened by their user.
+class Constant {
+ public:
+  /// Shares the tensor's memory, which must not change afterwards.
+  explicit Constant(const Tensor& tensor);
+  /// Throws if the range does not lie inside the file. The offset need not be aligned.
+  Constant(element::Type type, Ints sizes, std::shared_ptr<const system::File> file, uint64_t offset);
+  /// Joins along the first axis without a copy. The parts must agree in types and other sizes, and be whole bytes.
+  static Constant stack(std::span<const Constant> parts);
+
+  element::Type type() const { return type_; }
+  element::Type stored_type() const { return stored_type_; }
+  const Ints& sizes() const { return sizes_; }
+  int64_t count() const { return product(sizes_); }
+  size_t stored_bytes() const { return byte_size(stored_type_, count()); }
+
+  /// The same elements with other sizes.
+  Constant reshaped(Ints sizes) const;
+  /// The same storage read as `type`, which must hold every value of the stored type exactly.
+  Constant widened(element::Type type) const;
+  /// The same storage with the type that it is stored in.
+  Constant as_stored() const { return widened(stored_type_); }
+
+  /// Copies stored bytes, from `offset` on.
+  void read_stored(size_t offset, std::span<std::byte> destination) const;
+  /// Reads elements from `first` on as floats.
+  void read(int64_t first, std::span<float> destination) const;
+  /// All elements in `type()`. It may share the constant's memory, so it must not be written to.
+  Tensor tensor() const;
+
+ private:
+  struct Piece {
+    Tensor memory;
+    std::shared_ptr<const system::File> file;
+    uint64_t offset;
+    size_t bytes;
+  };
+
+  element::Type type_;
+  element::Type stored_type_;
+  Ints sizes_;
+  std::vector<Piece> pieces_;
+};
+
+}  // namespace tannin::ir

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ir/graph.hpp"
+
+namespace tannin::ir {
+
+/// The facts of a node's outputs, given one fact for each of its inputs. The same function runs on reading, on reshaping
+/// and with concrete sizes while running. It computes small outputs whose inputs are known, and follows partly known
+/// shape tensors through movement and arithmetic. Errors name the node.
+Facts infer(const Node& node, std::span<const Fact* const> inputs);
+
+/// An element-wise node, fused or not, as a chain over its inputs; nothing for any other node.
+std::optional<Chain> chain_of(const Node& node);
+
+}  // namespace tannin::ir

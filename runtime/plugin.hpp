@@ -1,0 +1,85 @@
+#pragma once
+
+// All that a device supplies: buffers, a queue and kernels. The passes, the planner and the executor are shared.
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "passes/pipeline.hpp"
+#include "runtime/kernel.hpp"
+#include "tannin/any.hpp"
+
+namespace tannin::runtime {
+
+/// What the user asked of one compiled model. A count of 0 leaves the choice to the device.
+struct Settings {
+  /// Favour many requests at once over the latency of one.
+  bool throughput = false;
+  /// Use no algorithm, such as Winograd's, that rounds more than a plain sum does.
+  bool accuracy = false;
+  bool profiling = false;
+  int streams = 0;
+  int threads = 0;
+};
+
+/// The work of one request, done in order. One thread uses it at a time.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  /// `source` must stay unchanged until `finish` returns.
+  virtual void write(const Buffer& buffer, size_t offset, std::span<const std::byte> source) = 0;
+  /// `destination` is filled by the time that `finish` returns.
+  virtual void read(const Buffer& buffer, size_t offset, std::span<std::byte> destination) = 0;
+  /// `times` is empty, or gets the device time of each task by the time that `finish` returns.
+  virtual void run(std::span<Task* const> tasks, std::span<std::chrono::nanoseconds> times) = 0;
+  /// Waits for all that was queued. Throws if any of it failed.
+  virtual void finish() = 0;
+};
+
+/// A device, set up for one compiled model. It outlives the buffers, kernels and queues that it makes.
+/// Any thread may call it.
+class Backend : public passes::Target {
+ public:
+  /// Creates the kernels of supported nodes, on all cores. The nodes outlive the kernels.
+  virtual std::vector<std::unique_ptr<Kernel>> create(std::span<const ir::Node* const> nodes) = 0;
+  /// Copies a constant to the device, as `constant.type()`, without holding all of it on the host.
+  virtual std::unique_ptr<Buffer> upload(const ir::Constant& constant) = 0;
+  virtual std::unique_ptr<Buffer> allocate(size_t bytes, Purpose purpose) = 0;
+  /// A buffer over the caller's memory, or null if the device cannot work in host memory.
+  virtual std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) = 0;
+  virtual std::unique_ptr<Queue> make_queue() = 0;
+
+  virtual size_t largest_buffer() const = 0;
+  /// The settings in force, with every choice made.
+  virtual Settings settings() const = 0;
+  /// False runs the graph as it was read, without `passes::optimize`.
+  virtual bool optimizes() const { return true; }
+};
+
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  /// The device's read-only properties, with their values now: FULL_DEVICE_NAME and so on.
+  virtual AnyMap properties() const = 0;
+  /// True for a CPU driver that stands in for a GPU. AUTO never picks one.
+  virtual bool is_stand_in() const { return false; }
+  /// The backend keeps alive whatever it needs of the device.
+  virtual std::unique_ptr<Backend> open(const Settings& settings) = 0;
+};
+
+/// The devices of one kind, best first.
+struct Discovery {
+  std::vector<std::shared_ptr<Device>> devices;
+  /// If there are none: why, and what to do about it.
+  std::string absence;
+};
+
+}  // namespace tannin::runtime
+
+/// The one entry point of a plugin library. It is called once in a process, and the library is never unloaded.
+extern "C" __attribute__((visibility("default"))) void tannin_discover(tannin::runtime::Discovery& discovery);

@@ -1,0 +1,1 @@
+tannin_layer(system LINKS ${CMAKE_DL_LIBS})

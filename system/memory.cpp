@@ -1,0 +1,62 @@
+#include "system/memory.hpp"
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdlib>
+
+#include "system/error.hpp"
+
+namespace tannin::system {
+namespace {
+
+constexpr size_t huge_page = size_t{2} << 20;
+constexpr size_t largest_block = size_t{1} << 46;
+
+// Mapped memory has no red zones, so under AddressSanitizer every block comes from the heap.
+bool is_mapped([[maybe_unused]] size_t bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  return false;
+#else
+  return bytes >= huge_page;
+#endif
+}
+
+// Address space for a block that starts on a huge page. The untouched slack costs no memory.
+size_t reserved(size_t bytes) { return (bytes + huge_page - 1) / huge_page * huge_page; }
+
+void* map(size_t bytes) {
+  const size_t length = reserved(bytes);
+  void* mapping = mmap(nullptr, length + huge_page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return nullptr;
+  const size_t lead = -reinterpret_cast<uintptr_t>(mapping) % huge_page;
+  std::byte* block = static_cast<std::byte*>(mapping) + lead;
+  if (lead != 0) munmap(mapping, lead);
+  munmap(block + length, huge_page - lead);
+  madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+  return block;
+}
+
+void* allocate(size_t bytes) {
+  if (bytes > largest_block) return nullptr;
+  if (is_mapped(bytes)) return map(bytes);
+  void* block = nullptr;
+  return posix_memalign(&block, Memory::alignment, bytes == 0 ? 1 : bytes) == 0 ? block : nullptr;
+}
+
+}  // namespace
+
+Memory::Memory(size_t bytes) : block_(static_cast<std::byte*>(allocate(bytes)), Release{bytes}) {
+  require(block_ != nullptr, "Out of host memory: the system refused {} bytes. Use smaller inputs or free some memory.",
+          bytes);
+}
+
+void Memory::Release::operator()(std::byte* block) const {
+  if (is_mapped(bytes)) {
+    munmap(block, reserved(bytes));
+  } else {
+    std::free(block);
+  }
+}
+
+}  // namespace tannin::system
