@@ -1,0 +1,28 @@
+#pragma once
+
+// Device names: CPU, GPU, GPU.<n>, REFERENCE (never listed), and AUTO, MULTI or HETERO with an optional list of those.
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "runtime/plugin.hpp"
+
+namespace tannin::runtime {
+
+struct NamedDevice {
+  /// As `available_devices` lists it.
+  std::string name;
+  std::shared_ptr<Device> device;
+};
+
+/// The device that a name stands for; its plugin is loaded on first use. Throws, saying why and what to do, if there is
+/// none. Any thread may call it.
+NamedDevice choose_device(std::string_view name);
+std::shared_ptr<Device> find_device(std::string_view name);
+
+/// Several devices of one kind are numbered: CPU, GPU.0, GPU.1.
+std::vector<std::string> available_devices();
+
+}  // namespace tannin::runtime
