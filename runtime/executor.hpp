@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/program.hpp"
+
+namespace tannin::runtime {
+
+/// What one node cost in the last run.
+struct StepProfile {
+  /// It has the name, the op and the origins, and lives as long as the Program.
+  const ir::Node* node = nullptr;
+  Placement placement = Placement::device;
+  /// False if there was nothing to do: a view, shape arithmetic, an empty output, or a copy that an alias replaced.
+  bool executed = false;
+  std::string algorithm;
+  std::chrono::nanoseconds time{};
+};
+
+/// Runs a Program for one request, whose memory it owns. One thread uses it at a time.
+class Executor {
+ public:
+  explicit Executor(std::shared_ptr<const Program> program);
+  ~Executor();
+
+  /// Takes one tensor for each parameter and one for each result, and checks their types and the inputs' shapes.
+  /// Each output gets `set_shape` and is filled in place; an empty handle is allocated. No input is written to, unless
+  /// its memory is an output's too. Throws Cancelled soon after another thread sets `*cancelled`.
+  /// After any error the executor can run again.
+  void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>* cancelled = nullptr);
+
+  /// One entry for each node but parameters, constants and results, in the order of running. Empty before the first
+  /// run, and unless `Settings::profiling` is set.
+  std::vector<StepProfile> profile() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace tannin::runtime
