@@ -76,6 +76,7 @@ bool is_static(std::span<const Dim> dims);
 Ints to_ints(std::span<const Dim> dims);
 Ints to_ints(const Shape& shape);
 Dims to_dims(std::span<const int64_t> sizes);
+inline Dims to_dims(const Ints& sizes) { return to_dims(std::span(sizes)); }
 Shape to_shape(std::span<const int64_t> sizes);
 std::optional<Dims> to_dims(const PartialShape& shape);
 PartialShape to_partial_shape(const std::optional<Dims>& dims);

@@ -37,6 +37,13 @@ Tensor make_tensor(element::Type type, const Ints& sizes, std::span<const int64_
 inline Ints sizes_of(const Tensor& tensor) { return to_ints(tensor.get_shape()); }
 
 /// Steps `index` to the next position in row-major order. Returns false, with `index` back at zero, after the last.
-bool advance(std::span<int64_t> index, std::span<const int64_t> sizes);
+/// It is an object so that argument-dependent lookup cannot pick std::advance instead.
+inline constexpr auto advance = [](std::span<int64_t> index, std::span<const int64_t> sizes) {
+  for (size_t axis = index.size(); axis-- > 0;) {
+    if (++index[axis] < sizes[axis]) return true;
+    index[axis] = 0;
+  }
+  return false;
+};
 
 }  // namespace tannin::ir

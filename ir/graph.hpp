@@ -76,8 +76,8 @@ class Graph {
   /// A deep copy, in which constants share their storage.
   Graph clone() const;
 
-  /// Adds a node with `like`'s op, name, attributes, layout, epilogue, origins and number of outputs (the op's own if it
-  /// has none), on the given inputs. Missing attributes take their defaults. Tensor names are not copied.
+  /// Adds a node with `like`'s op, name, attributes, layout, epilogue, origins and number of outputs (the op's own if
+  /// it has none), on the given inputs. Missing attributes take their defaults. Tensor names are not copied.
   Node& add_like(const Node& like, Values inputs);
   /// Adds a node with `output_count` outputs, or with the op's own number.
   Node& add_node(std::string_view op, Values inputs, Attributes attributes = {}, int output_count = 0);

@@ -4,10 +4,13 @@
 
 namespace tannin::ir {
 
-/// The facts of a node's outputs, given one fact for each of its inputs. The same function runs on reading, on reshaping
-/// and with concrete sizes while running. It computes small outputs whose inputs are known, and follows partly known
-/// shape tensors through movement and arithmetic. Errors name the node.
+/// The facts of a node's outputs, given one fact for each of its inputs. The same function runs on reading, on
+/// reshaping and with concrete sizes while running. It computes small outputs whose inputs are known, and follows
+/// partly known shape tensors through movement and arithmetic. Errors name the node.
 Facts infer(const Node& node, std::span<const Fact* const> inputs);
+
+/// The types and shapes of the op's own outputs: channels first, and before any epilogue.
+Facts infer_op(const Call& call);
 
 /// An element-wise node, fused or not, as a chain over its inputs; nothing for any other node.
 std::optional<Chain> chain_of(const Node& node);

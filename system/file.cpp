@@ -12,7 +12,9 @@
 namespace tannin::system {
 namespace {
 
-int64_t modified_ns(const struct stat& status) { return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec; }
+int64_t modified_ns(const struct stat& status) {
+  return status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+}
 
 std::string last_error() { return std::generic_category().message(errno); }
 

@@ -18,8 +18,7 @@ class Tensor {
   Tensor(element::Type type, const Shape& shape);
   /// Uses the caller's memory without a copy. The memory must outlive every copy of this handle.
   Tensor(element::Type type, const Shape& shape, void* memory);
-  Tensor(element::Type type, const Shape& shape, const void* memory)
-      : Tensor(type, shape, const_cast<void*>(memory)) {}
+  Tensor(element::Type type, const Shape& shape, const void* memory) : Tensor(type, shape, const_cast<void*>(memory)) {}
 
   const element::Type& get_element_type() const;
   const Shape& get_shape() const;

@@ -25,13 +25,14 @@ struct MatMul {
 /// For a concrete call of MatMul.
 MatMul matmul_of(const Call& call);
 
-/// The internal op "Attention": for each head, softmax(scale * q k^T + mask) v, with the heads side by side in each row.
+/// The internal op "Attention": for each head, softmax(scale * q k^T + mask) v, with the heads side by side in each
+/// row.
 ///   q [batch..., queries, heads * depth]       k [batch..., keys, kv_heads * depth]
 ///   v [batch..., keys, kv_heads * value_depth]   output [batch..., queries, heads * value_depth]
 /// The batch axes of k and v broadcast to q's, and head h reads key head h / (heads / kv_heads). The optional fourth
-/// input is a mask of q's type, which is added and broadcasts to [batch..., heads, queries, keys]. With `causal`, query i
-/// sees keys up to i. A query whose scores are all minus infinity gives zeros.
-/// Attributes: `heads`, `scale` (0 stands for 1 / sqrt(depth)) and `causal`.
+/// input is a mask of q's type, which is added and broadcasts to [batch..., heads, queries, keys]. With `causal`, query
+/// i sees keys up to i. A query whose scores are all minus infinity gives zeros. Attributes: `heads`, `scale` (0 stands
+/// for 1 / sqrt(depth)) and `causal`.
 struct Attention {
   Ints batch;
   Ints k_batch;

@@ -1,0 +1,125 @@
+#include "ir/constant.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "system/error.hpp"
+
+namespace tannin::ir {
+namespace {
+
+// Elements converted at a time: a whole number of bytes of any type, and small enough to stay in cache.
+constexpr int64_t batch = 1 << 15;
+
+// Calls `consume(array, first element in it, count)` for each batch of the stored elements [first, first + count).
+template <typename Consume>
+void stream(const Constant& constant, int64_t first, int64_t count, const Consume& consume) {
+  const element::Type type = constant.stored_type();
+  const Tensor staging = make_tensor(type, {std::min(count, batch) + 8});
+  for (const int64_t end = first + count; first < end; first += batch) {
+    const int64_t skipped = type.bitwidth() < 8 ? first % 8 : 0;
+    const int64_t taken = std::min(batch, end - first);
+    constant.read_stored(byte_size(type, first - skipped),
+                         {static_cast<std::byte*>(staging.data()), byte_size(type, skipped + taken)});
+    consume(staging.data(), skipped, taken);
+  }
+}
+
+template <typename Wide>
+void widen(const Constant& constant, const Tensor& result) {
+  std::vector<Wide> values(std::min(constant.count(), batch));
+  int64_t done = 0;
+  stream(constant, 0, constant.count(), [&](const void* array, int64_t first, int64_t count) {
+    load<Wide>(constant.stored_type(), array, first, {values.data(), static_cast<size_t>(count)});
+    store<Wide>(constant.type(), result.data(), done, {values.data(), static_cast<size_t>(count)});
+    done += count;
+  });
+}
+
+}  // namespace
+
+Constant::Constant(const Tensor& tensor)
+    : type_(tensor.get_element_type()),
+      stored_type_(type_),
+      sizes_(sizes_of(tensor)),
+      pieces_{{tensor, nullptr, 0, tensor.get_byte_size()}} {}
+
+Constant::Constant(element::Type type, Ints sizes, std::shared_ptr<const system::File> file, uint64_t offset)
+    : type_(type), stored_type_(type), sizes_(std::move(sizes)) {
+  const size_t bytes = stored_bytes();
+  if (offset > file->size() || bytes > file->size() - offset) {
+    fail("A constant of {} bytes at offset {} lies outside {}, which holds {} bytes.", bytes, offset,
+         file->path().string(), file->size());
+  }
+  pieces_.push_back({{}, std::move(file), offset, bytes});
+}
+
+Constant Constant::stack(std::span<const Constant> parts) {
+  Constant whole = parts.front();
+  for (const Constant& part : parts.subspan(1)) {
+    const bool fits = part.type_ == whole.type_ && part.stored_type_ == whole.stored_type_ && !whole.sizes_.empty() &&
+                      part.sizes_.size() == whole.sizes_.size() &&
+                      whole.count() * whole.stored_type_.bitwidth() % 8 == 0 &&
+                      std::equal(part.sizes_.begin() + 1, part.sizes_.end(), whole.sizes_.begin() + 1);
+    require(fits, "Constants of different types or shapes cannot be stacked.");
+    whole.sizes_[0] += part.sizes_[0];
+    whole.pieces_.insert(whole.pieces_.end(), part.pieces_.begin(), part.pieces_.end());
+  }
+  return whole;
+}
+
+Constant Constant::reshaped(Ints sizes) const {
+  if (product(sizes) != count()) fail("A constant of shape {} cannot become {}.", to_string(sizes_), to_string(sizes));
+  Constant result = *this;
+  result.sizes_ = std::move(sizes);
+  return result;
+}
+
+Constant Constant::widened(element::Type type) const {
+  Constant result = *this;
+  result.type_ = type;
+  return result;
+}
+
+void Constant::read_stored(size_t offset, std::span<std::byte> destination) const {
+  for (const Piece& piece : pieces_) {
+    if (destination.empty()) return;
+    if (offset >= piece.bytes) {
+      offset -= piece.bytes;
+      continue;
+    }
+    const std::span<std::byte> part = destination.first(std::min(destination.size(), piece.bytes - offset));
+    if (piece.file) {
+      piece.file->read(piece.offset + offset, part);
+    } else {
+      std::memcpy(part.data(), static_cast<const std::byte*>(piece.memory.data()) + offset, part.size());
+    }
+    destination = destination.subspan(part.size());
+    offset = 0;
+  }
+  require(destination.empty(), "A read runs {} bytes past the end of a constant.", destination.size());
+}
+
+void Constant::read(int64_t first, std::span<float> destination) const {
+  if (stored_type_ == element::f32) return read_stored(first * sizeof(float), std::as_writable_bytes(destination));
+  stream(*this, first, std::ssize(destination), [&](const void* array, int64_t from, int64_t count) {
+    load<float>(stored_type_, array, from, destination.first(count));
+    destination = destination.subspan(count);
+  });
+}
+
+Tensor Constant::tensor() const {
+  const Tensor& memory = pieces_.front().memory;
+  if (type_ == stored_type_ && pieces_.size() == 1 && memory && sizes_of(memory) == sizes_) return memory;
+  Tensor result = make_tensor(type_, sizes_);
+  if (type_ == stored_type_) {
+    read_stored(0, {static_cast<std::byte*>(result.data()), stored_bytes()});
+  } else if (type_.is_real()) {
+    widen<double>(*this, result);
+  } else {
+    widen<int64_t>(*this, result);
+  }
+  return result;
+}
+
+}  // namespace tannin::ir

@@ -1,0 +1,123 @@
+#include "ir/inference.hpp"
+
+#include <algorithm>
+
+#include "ir/evaluation.hpp"
+#include "ir/partial_values.hpp"
+#include "system/error.hpp"
+
+namespace tannin::ir {
+namespace {
+
+constexpr size_t largest_rank = 64;
+// Inference never reads weights: an input with more elements than this is not worth a small result.
+constexpr int64_t largest_input_read = 4096;
+
+Fact infer_chain(const Call& call) {
+  Fact result(call.node().op->chain(call).back().type, Dims{});
+  for (int i = 0; i < call.input_count() && result.shape; ++i) {
+    const std::optional<Dims>& shape = call.input(i).shape;
+    result.shape = shape ? broadcast(*result.shape, *shape) : shape;
+  }
+  return result;
+}
+
+Facts unknown_outputs(const Call& call) { return Facts(call.output_count(), Fact(call.input(0).type, std::nullopt)); }
+
+Facts infer_decomposition(const Call& call) {
+  Graph graph;
+  Values inputs;
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (!call.input(i).shape) return unknown_outputs(call);
+    inputs.push_back(graph.add("Parameter", {}));
+    inputs.back().output().fact = call.input(i);
+  }
+  Facts facts;
+  for (const Value output : call.node().op->decompose(call, graph, inputs)) facts.push_back(output.fact());
+  return facts.empty() ? unknown_outputs(call) : facts;
+}
+
+Facts infer_by_row(const Call& call) {
+  const Op& op = *call.node().op;
+  try {
+    if (op.infer != nullptr) return op.infer(call);
+    return op.chain != nullptr ? Facts{infer_chain(call)} : infer_decomposition(call);
+  } catch (const UnknownRank&) {
+    return unknown_outputs(call);
+  }
+}
+
+bool is_small(const Fact& fact) { return fact.is_static() && product(*fact.shape).value() <= small_tensor_elements; }
+
+bool can_compute(const Node& node, std::span<const Fact* const> inputs, const Facts& outputs) {
+  const auto is_at_hand = [](const Fact* fact) {
+    return fact->constant && fact->constant->count() <= largest_input_read;
+  };
+  return !inputs.empty() && !node.op->is_impure && !outputs.front().constant &&
+         std::ranges::all_of(inputs, is_at_hand) && std::ranges::all_of(outputs, is_small);
+}
+
+Facts compute(const Node& node, std::span<const Fact* const> inputs) {
+  std::vector<Tensor> tensors;
+  for (const Fact* input : inputs) tensors.push_back(input->constant->tensor());
+  Facts facts;
+  for (const Tensor& output : evaluate(node, tensors)) facts.emplace_back(Constant(output));
+  return facts;
+}
+
+// Gives every unknown a symbol, and turns values that are all known into contents.
+void complete(Fact& fact) {
+  if (fact.shape) std::ranges::transform(*fact.shape, fact.shape->begin(), &Dim::with_symbol);
+  if (!fact.values || fact.constant) return;
+  std::ranges::transform(*fact.values, fact.values->begin(), &Dim::with_symbol);
+  if (is_static(*fact.values)) fact = Fact(Constant(make_tensor(fact.type, fact.sizes(), to_ints(*fact.values))));
+}
+
+Facts infer_node(const Node& node, std::span<const Fact* const> inputs) {
+  const Call call(node, inputs);
+  Facts facts = infer_op(call);
+  if (node.channels_last) {
+    Dims dims = facts[0].dims();
+    std::rotate(dims.begin() + 1, dims.begin() + 2, dims.end());
+    facts[0] = {facts[0].type, std::move(dims)};
+  }
+  if (!node.epilogue.empty() && node.op->chain == nullptr) {
+    facts[0] = {node.epilogue.back().type, facts[0].shape};
+  } else if (!can_compute(node, inputs, facts) && std::ranges::all_of(facts, is_small)) {
+    propagate_values(call, facts);
+  }
+  return facts;
+}
+
+}  // namespace
+
+Facts infer_op(const Call& call) {
+  const Op& op = *call.node().op;
+  const int count = call.input_count();
+  require(count >= op.inputs.min, "It has {} inputs, but needs at least {}.", count, op.inputs.min);
+  require(count <= op.inputs.max, "It has {} inputs, but takes at most {}.", count, op.inputs.max);
+  Facts facts = infer_by_row(call);
+  require(std::ssize(facts) >= call.output_count(), "It has {} outputs, but gives only {}.", call.output_count(),
+          facts.size());
+  facts.resize(call.output_count());
+  for (Fact& fact : facts) {
+    if (!fact.shape) continue;
+    require(fact.shape->size() <= largest_rank, "An output has rank {}; the limit is {}.", fact.rank(), largest_rank);
+    std::ranges::transform(*fact.shape, fact.shape->begin(), &Dim::as_size);
+  }
+  return facts;
+}
+
+Facts infer(const Node& node, std::span<const Fact* const> inputs) {
+  Facts facts = with_context([&] { return node.to_string(); }, [&] { return infer_node(node, inputs); });
+  if (can_compute(node, inputs, facts)) return compute(node, inputs);
+  std::ranges::for_each(facts, complete);
+  return facts;
+}
+
+std::optional<Chain> chain_of(const Node& node) {
+  if (node.op->chain == nullptr) return std::nullopt;
+  return node.op->chain(Call(node));
+}
+
+}  // namespace tannin::ir
