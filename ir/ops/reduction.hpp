@@ -21,6 +21,10 @@ struct Extents {
 
 Extents extents_of(std::span<const int64_t> sizes, AxisRange axes);
 
+/// For each axis of input 0, whether input 1 lists it. Nothing while that list is unknown.
+std::optional<std::vector<bool>> listed_axes(const Call& call);
+
+/// NaN propagates. Reducing nothing gives the identity (for max, minus infinity), and NaN for the mean.
 struct Reduction {
   enum class Kind { sum, mean, product, min, max, l1, l2, all, any };
   Kind kind;

@@ -46,6 +46,7 @@ struct Convolution {
 /// Nothing unless the call is one of those four ops, with weights of static shape and at most three spatial axes.
 std::optional<Convolution> convolution_of(const Call& call);
 
+/// NaN propagates. A window with no tap inside the input gives minus infinity as its max, and 0 as its average.
 enum class Pooling {
   max,
   /// The divisor counts the taps inside the input.
