@@ -64,4 +64,11 @@ void HostQueue::read(const Buffer& buffer, size_t offset, std::span<std::byte> d
   std::copy_n(buffer.host() + offset, destination.size(), destination.begin());
 }
 
+void HostQueue::copy(const Rows& source, const Rows& destination, size_t rows, size_t row_bytes) {
+  for (size_t row = 0; row < rows; ++row) {
+    std::copy_n(source.buffer->host() + source.offset + row * source.pitch, row_bytes,
+                destination.buffer->host() + destination.offset + row * destination.pitch);
+  }
+}
+
 }  // namespace tannin::runtime

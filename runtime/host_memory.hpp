@@ -21,6 +21,7 @@ class HostQueue : public Queue {
  public:
   void write(const Buffer& buffer, size_t offset, std::span<const std::byte> source) override;
   void read(const Buffer& buffer, size_t offset, std::span<std::byte> destination) override;
+  void copy(const Rows& source, const Rows& destination, size_t rows, size_t row_bytes) override;
   void finish() override {}
 };
 

@@ -25,6 +25,14 @@ struct Settings {
   int threads = 0;
 };
 
+/// Evenly spaced rows of bytes in a buffer.
+struct Rows {
+  const Buffer* buffer;
+  size_t offset;
+  /// Bytes from the start of one row to the next; at least the length of a row.
+  size_t pitch;
+};
+
 /// The work of one request, done in order. One thread uses it at a time.
 class Queue {
  public:
@@ -34,6 +42,8 @@ class Queue {
   virtual void write(const Buffer& buffer, size_t offset, std::span<const std::byte> source) = 0;
   /// `destination` is filled by the time that `finish` returns.
   virtual void read(const Buffer& buffer, size_t offset, std::span<std::byte> destination) = 0;
+  /// Copies `rows` rows of `row_bytes` within the device. Neither count is zero, and the two buffers differ.
+  virtual void copy(const Rows& source, const Rows& destination, size_t rows, size_t row_bytes) = 0;
   /// `times` is empty, or gets the device time of each task by the time that `finish` returns.
   virtual void run(std::span<Task* const> tasks, std::span<std::chrono::nanoseconds> times) = 0;
   /// Waits for all that was queued. Throws if any of it failed.
