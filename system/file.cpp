@@ -1,6 +1,7 @@
 #include "system/file.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -51,6 +52,16 @@ void File::read(uint64_t offset, std::span<std::byte> destination) const {
     fail("{} has changed since the model was read. Read the model again.", path_.string());
   }
   if (!destination.empty()) fail("Cannot read {}: it ends after {} bytes.", path_.string(), size_);
+}
+
+Mapping::Mapping(const File& file) : size_(file.size()) {
+  if (size_ == 0) return;
+  address_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor_, 0);
+  if (address_ == MAP_FAILED) fail("Cannot read {}: {}.", file.path().string(), last_error());
+}
+
+Mapping::~Mapping() {
+  if (address_ != nullptr) munmap(address_, size_);
 }
 
 }  // namespace tannin::system

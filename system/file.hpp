@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <span>
+#include <string_view>
 
 namespace tannin::system {
 
@@ -22,10 +23,28 @@ class File {
   void read(uint64_t offset, std::span<std::byte> destination) const;
 
  private:
+  friend class Mapping;
+
   std::filesystem::path path_;
   int descriptor_;
   uint64_t size_ = 0;
   int64_t modified_ns_ = 0;
+};
+
+/// A whole file as memory, of which only the pages that are touched get read. It is for parsing, and is not to be kept:
+/// unlike `File::read`, it cannot report that the file was cut short meanwhile.
+class Mapping {
+ public:
+  explicit Mapping(const File& file);
+  Mapping(const Mapping&) = delete;
+  Mapping& operator=(const Mapping&) = delete;
+  ~Mapping();
+
+  std::string_view content() const { return {static_cast<const char*>(address_), size_}; }
+
+ private:
+  void* address_ = nullptr;
+  size_t size_;
 };
 
 }  // namespace tannin::system

@@ -1,0 +1,40 @@
+#include "frontend/reader.hpp"
+
+#include "frontend/format.hpp"
+#include "frontend/openvino/reader.hpp"
+#include "system/error.hpp"
+
+namespace tannin::frontend {
+namespace {
+
+/// `file` holds `content`, or is null for a model in memory.
+ir::Graph read(std::string_view content, const std::shared_ptr<const system::File>& file,
+               const openvino::WeightsSource& weights, const ReadOptions& options) {
+  const auto name = [&] { return file ? file->path().string() : "The model in memory"; };
+  return with_context(name, [&] {
+    require(format_of(content) == Format::openvino, "This is an ONNX model, which this build cannot read.");
+    return openvino::read(content, weights, options);
+  });
+}
+
+}  // namespace
+
+ir::Graph read_model(const std::filesystem::path& model, const std::filesystem::path& weights,
+                     const ReadOptions& options) {
+  if (std::error_code ignored; std::filesystem::exists(model / "saved_model.pb", ignored)) {
+    fail(
+        "{} is a TensorFlow SavedModel; Tannin reads OpenVINO IR and ONNX. Convert it with `ovc MODEL`, from "
+        "`pip install openvino`.",
+        model.string());
+  }
+  const auto file = std::make_shared<const system::File>(model);
+  const system::Mapping mapping(*file);
+  return read(mapping.content(), file,
+              weights.empty() ? std::filesystem::path(model).replace_extension(".bin") : weights, options);
+}
+
+ir::Graph read_model_from_memory(std::string_view model, const Tensor& weights, const ReadOptions& options) {
+  return read(model, nullptr, weights, options);
+}
+
+}  // namespace tannin::frontend
