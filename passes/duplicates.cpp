@@ -1,0 +1,59 @@
+#include "passes/duplicates.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "passes/queries.hpp"
+
+namespace tannin::passes {
+namespace {
+
+bool is_small_constant(Value value) {
+  return is_constant(value) && value.fact().constant->count() <= ir::small_tensor_elements;
+}
+
+std::string bytes_of(const ir::Constant& constant) {
+  std::string bytes(constant.stored_bytes(), '\0');
+  constant.read_stored(0, std::as_writable_bytes(std::span(bytes)));
+  return bytes;
+}
+
+bool same_value(Value a, Value b) {
+  if (a == b) return true;
+  if (!is_small_constant(a) || !is_small_constant(b)) return false;
+  const ir::Constant& x = *a.fact().constant;
+  const ir::Constant& y = *b.fact().constant;
+  return x.type() == y.type() && x.stored_type() == y.stored_type() && x.sizes() == y.sizes() &&
+         bytes_of(x) == bytes_of(y);
+}
+
+bool same_work(const Node& a, const Node& b) {
+  const auto same_attribute = [](const ir::Attribute& x, const ir::Attribute& y) { return x.value == y.value; };
+  return a.op == b.op && a.channels_last == b.channels_last && a.outputs.size() == b.outputs.size() &&
+         std::ranges::equal(a.inputs, b.inputs, same_value) &&
+         std::ranges::equal(a.attributes, b.attributes, same_attribute);
+}
+
+size_t hash_of(const Node& node) {
+  size_t hash = std::hash<const ir::Op*>()(node.op);
+  for (const Value input : node.inputs) {
+    const size_t part = is_small_constant(input) ? std::hash<std::string>()(bytes_of(*input.fact().constant))
+                                                 : std::hash<const ir::Output*>()(&input.output());
+    hash = hash * 1000003 + part;
+  }
+  return hash;
+}
+
+}  // namespace
+
+Node* Duplicates::find_or_add(Node& node) {
+  if (node.inputs.empty() || node.op->is_impure || !node.epilogue.empty() || has_subgraph(node)) return nullptr;
+  const size_t hash = hash_of(node);
+  for (auto [entry, end] = seen_.equal_range(hash); entry != end; ++entry) {
+    if (same_work(*entry->second, node)) return entry->second;
+  }
+  seen_.emplace(hash, &node);
+  return nullptr;
+}
+
+}  // namespace tannin::passes

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "ir/graph.hpp"
+
+namespace tannin::passes {
+
+/// Finds common subexpressions. Small constants count as equal if their contents are.
+class Duplicates {
+ public:
+  /// An earlier node that computes the same. If there is none, returns null and remembers this one.
+  /// A remembered node may lose its inputs, and is then never returned, but it must stay in memory.
+  ir::Node* find_or_add(ir::Node& node);
+
+ private:
+  std::unordered_multimap<size_t, ir::Node*> seen_;
+};
+
+}  // namespace tannin::passes

@@ -1,0 +1,142 @@
+#include <algorithm>
+
+#include "passes/axes.hpp"
+#include "passes/shaping.hpp"
+#include "passes/stages.hpp"
+
+namespace tannin::passes {
+namespace {
+
+Replacement input_if_same_shape(Match& m) { return same_shape(m.input(0), m.output()) ? m.input(0) : Value{}; }
+
+// A target that is computed at run time can often be written with constants, and then its whole subgraph goes.
+Replacement constant_target(Match& m) {
+  return is_constant(m.input(1)) ? Value{} : simple_reshape(m.graph, m.input(0), dims_of(m.output()));
+}
+
+// view(view(x)) = view(x)
+Replacement merged_views(Match& m) {
+  const Value x = m.input(0).node->inputs[0];
+  if (const Value direct = simple_reshape(m.graph, x, dims_of(m.output()))) return direct;
+  if (m.root.is("Reshape") && !m.root.attributes.flag("special_zero")) return m.remake({x, m.input(1)});
+  return {};
+}
+
+// transpose(transpose(x)) = transpose(x), and one that moves no element is a view.
+Replacement simpler_transpose(Match& m) {
+  const std::optional<Ints> order = order_of(m.root);
+  if (!order) return {};
+  if (order_of(*m.input(0).node)) return transpose(m.graph, m.input(0), *order);
+  if (!moves_only_unit_axes(*order, dims_of(m.input(0)))) return {};
+  return reshape(m.graph, m.input(0), picked(dims_of(m.input(0)), *order));
+}
+
+Replacement whole_slice(Match& m) { return is_filled_with(m.input(3), 1) ? input_if_same_shape(m) : Replacement{}; }
+
+Replacement no_padding(Match& m) {
+  return is_filled_with(m.input(1), 0) && is_filled_with(m.input(2), 0) ? m.input(0) : Value{};
+}
+
+// gather(x, [a, a + s, a + 2s, ...]) = x[a::s]
+Replacement gather_as_slice(Match& m) {
+  const Value data = m.input(0);
+  const std::optional<Ints> axes = axes_of(m.input(2), rank_of(data));
+  const ir::Fact& list = m.input(1).fact();
+  if (!axes || list.rank() > 1 || !list.values || data.fact().values || m.root.attributes.integer("batch_dims") != 0) {
+    return {};
+  }
+  const Dim size = dims_of(data)[axes->front()];
+  Ints indices = *list.ints();
+  for (int64_t& index : indices) {
+    if (index < 0 && size.is_static()) index += size.value();
+    if (index < 0 || index >= size.min()) return {};
+  }
+  const int64_t step = indices.size() > 1 ? indices[1] - indices[0] : 1;
+  const auto is_uneven = [&](int64_t a, int64_t b) { return b - a != step; };
+  if (indices.empty() || step < 1 || std::ranges::adjacent_find(indices, is_uneven) != indices.end()) return {};
+  const Value rows = slice(m.graph, {data, axes->front(), indices.front(), indices.back() + 1}, step);
+  return list.rank() == 0 ? m.make("Squeeze", {rows, m.graph.add_ints(*axes)}) : rows;
+}
+
+int64_t concat_axis(const Node& concat) {
+  return ir::normalize_axis(concat.attributes.integer("axis"), concat.outputs[0].fact.rank());
+}
+
+// concat(a, concat(b, c), nothing) = concat(a, b, c), and concat(a) = a.
+Replacement flat_concat(Match& m) {
+  // Splicing at every step of a long run would take time that grows with its square.
+  constexpr size_t most_spliced = 64;
+  const int64_t axis = concat_axis(m.root);
+  Values parts;
+  for (const Value input : m.root.inputs) {
+    const Node& inner = *input.node;
+    if (inner.is("Concat") && has_one_use(input) && concat_axis(inner) == axis && inner.inputs.size() <= most_spliced) {
+      parts.insert(parts.end(), inner.inputs.begin(), inner.inputs.end());
+      m.absorbed.push_back(&inner);
+    } else if (!dims_of(input)[axis].is(0)) {
+      parts.push_back(input);
+    }
+  }
+  if (parts.size() == 1) return parts.front();
+  return parts.empty() || parts == m.root.inputs ? Replacement{} : m.remake(parts);
+}
+
+// concat(x[a:b], x[b:c]) = x[a:c]
+Replacement concat_of_slices(Match& m) {
+  const int64_t axis = concat_axis(m.root);
+  Values parts;
+  std::optional<Part> run;
+  for (const Value input : m.root.inputs) {
+    const std::optional<Part> part = part_of(input);
+    if (run && part && part->whole == run->whole && part->axis == axis && part->begin == run->end) {
+      run->end = part->end;
+      parts.back() = slice(m.graph, *run);
+    } else {
+      run = part && part->axis == axis ? part : std::nullopt;
+      parts.push_back(input);
+    }
+  }
+  return parts.size() < m.root.inputs.size() ? m.remake(parts) : Replacement{};
+}
+
+// view(x)[..., a:b, :, :] = view(x[..., a * n : b * n]), where the view splits x's last axis. A part of a row is an
+// alias.
+Replacement slice_of_rows(Match& m) {
+  const Value x = m.input(0).node->inputs[0];
+  const Dims& dims = dims_of(m.input(0));
+  const std::vector<AxisGroup> groups = axis_groups(dims_of(x), dims);
+  const int64_t last = rank_of(x) - 1;
+  const auto row = std::ranges::find(groups, Ints{last}, &AxisGroup::from);
+  if (row == groups.end() || row->to.size() < 2 || !is_static(picked(dims, row->to))) return {};
+  const int64_t inner = ir::product(picked(dims, Ints(row->to.begin() + 1, row->to.end()))).value();
+  Values parts;
+  for (int i = 0; i < std::ssize(m.root.outputs); ++i) {
+    const std::optional<Part> part = part_of(m.root.output(i));
+    if (!part || part->axis != row->to.front()) return {};
+    const Value columns = slice(m.graph, {x, last, part->begin * inner, part->end * inner});
+    parts.push_back(simple_reshape(m.graph, columns, dims_of(m.root.output(i))));
+  }
+  return parts;
+}
+
+}  // namespace
+
+const Rules& movement_rules() {
+  const Pattern x;
+  static const Rules rules{
+      {"idle view", view(x), input_if_same_shape},
+      {"idle movement", any_op_of({"Broadcast", "Tile", "Split", "VariadicSplit"}), input_if_same_shape},
+      {"merged views", view(view(x).shared()), merged_views},
+      {"constant target", op("Reshape"), constant_target},
+      {"simpler transpose", op("Transpose"), simpler_transpose},
+      {"whole slice", op("Slice"), whole_slice},
+      {"no padding", op("Pad"), no_padding},
+      {"gather as slice", op("Gather", {x, constant()}), gather_as_slice},
+      {"flat concat", op("Concat"), flat_concat},
+      {"concat of slices", op("Concat"), concat_of_slices},
+      {"slice of rows", any_op_of({"Slice", "Split", "VariadicSplit"}, {view(x).shared()}), slice_of_rows},
+  };
+  return rules;
+}
+
+}  // namespace tannin::passes
