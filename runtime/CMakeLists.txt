@@ -1,0 +1,1 @@
+tannin_layer(runtime USES frontend passes LINKS Threads::Threads)

@@ -25,4 +25,8 @@ std::shared_ptr<Device> find_device(std::string_view name);
 /// Several devices of one kind are numbered: CPU, GPU.0, GPU.1.
 std::vector<std::string> available_devices();
 
+/// The name in upper case, up to its number or list: GPU for "gpu.1", AUTO for "AUTO:GPU,CPU" and for "". Throws if
+/// there is no such kind. It loads no plugin.
+std::string device_kind(std::string_view name);
+
 }  // namespace tannin::runtime

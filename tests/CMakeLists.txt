@@ -1,10 +1,30 @@
 find_package(GTest REQUIRED)
 
-# One binary holds every C++ test, since linking and starting many would cost more than running them.
-tannin_sources(sources)
-add_executable(tannin_tests ${sources})
-target_include_directories(tannin_tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(tannin_tests PRIVATE tannin fmt::fmt GTest::gmock_main)
-target_compile_options(tannin_tests PRIVATE -O0)
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_settings INTERFACE tannin fmt::fmt GTest::gmock_main)
+# Tests spend their time in the library, so optimising them would only slow the build.
+target_compile_options(test_settings INTERFACE -O0)
 
-add_test(NAME unit COMMAND tannin_tests)
+# Each folder is one program, <folder>_tests, and one ctest test. The code in support/ goes into all of them.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+foreach(source IN LISTS sources)
+  string(REGEX MATCH "^[^/]+" folder ${source})
+  if(NOT TARGET ${folder}_tests)
+    if(folder STREQUAL "support")
+      add_library(support_tests STATIC)
+      list(APPEND support support_tests)
+    else()
+      add_executable(${folder}_tests)
+      add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
+      list(APPEND programs ${folder}_tests)
+    endif()
+    set_target_properties(${folder}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    target_link_libraries(${folder}_tests PRIVATE test_settings)
+  endif()
+  target_sources(${folder}_tests PRIVATE ${source})
+endforeach()
+
+foreach(program IN LISTS programs)
+  target_link_libraries(${program} PRIVATE ${support})
+endforeach()
