@@ -17,4 +17,11 @@ struct Gather {
 /// For a concrete call of Gather.
 Gather gather_of(const Call& call);
 
+/// The element that each index names in a tensor of `sizes`, when it replaces its own position along `axis`; -1 if it
+/// is out of range.
+Ints element_positions(const Ints& sizes, const Tensor& indices, int64_t axis);
+
+/// The block that each tuple along the last axis of `indices` names in a tensor of `sizes`; -1 if it is out of range.
+Ints tuple_positions(const Ints& sizes, const Tensor& indices, int64_t batch_dims);
+
 }  // namespace tannin::ir

@@ -1,5 +1,7 @@
 #include "ir/ops/signature.hpp"
 
+#include <algorithm>
+
 #include "system/error.hpp"
 
 namespace tannin::ir {
@@ -47,6 +49,34 @@ element::Type shared_real_type(const Call& call, std::initializer_list<int> indi
 void require_integers(const Call& call, int index, std::string_view what) {
   const element::Type type = call.input(index).type;
   require(type.is_dynamic() || type.is_integral_number(), "{} (input {}) must be integers, not {}", what, index, type);
+}
+
+Ints distinct_axes(Ints axes, int64_t rank) {
+  std::vector<bool> seen(rank);
+  for (int64_t& axis : axes) {
+    axis = normalize_axis(axis, rank);
+    require(!seen[axis], "axis {} is listed twice", axis);
+    seen[axis] = true;
+  }
+  return axes;
+}
+
+std::optional<int64_t> axis_input(const Call& call, int index, int64_t rank) {
+  const Dim axis = integer_list(call, index, 1, "the axis")[0];
+  return axis.is_static() ? std::optional(normalize_axis(axis.value(), rank)) : std::nullopt;
+}
+
+Dims integer_list(const Call& call, int index, int64_t count, std::string_view what) {
+  require_integers(call, index, what);
+  const Fact& input = call.input(index);
+  require(!input.shape || product(input.dims()).may_be(count), "{} (input {}) must hold {} numbers, but is {}", what,
+          index, count, input);
+  return input.partial_ints().value_or(Dims(count, Dim::any_value()));
+}
+
+Dim steps_within(const Dim& distance, int64_t step) {
+  if (step == 1 || step == -1) return distance;
+  return floor_div(distance - 1, std::abs(std::max(step, -Dim::infinity))) + 1;
 }
 
 int64_t bounded_integer(const Call& call, std::string_view name, int64_t least) {

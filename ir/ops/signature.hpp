@@ -24,6 +24,18 @@ element::Type shared_real_type(const Call& call, std::initializer_list<int> indi
 /// Checks that an input holds integers.
 void require_integers(const Call& call, int index, std::string_view what);
 
+/// The axes, made non-negative. Throws if one is out of range or listed twice.
+Ints distinct_axes(Ints axes, int64_t rank);
+
+/// The one axis that a host input holds, made non-negative; nothing while it is unknown.
+std::optional<int64_t> axis_input(const Call& call, int index, int64_t rank);
+
+/// What is known of a host input that must hold `count` integers.
+Dims integer_list(const Call& call, int index, int64_t count, std::string_view what);
+
+/// ceil(distance / |step|), for a distance that is not negative.
+Dim steps_within(const Dim& distance, int64_t step);
+
 /// Sizes in attributes lie within this of zero, so that sums and products of two of them cannot overflow.
 constexpr int64_t largest_attribute = (int64_t{1} << 31) - 1;
 
