@@ -68,6 +68,9 @@ class Backend : public passes::Target {
   virtual Settings settings() const = 0;
   /// False runs the graph as it was read, without `passes::optimize`.
   virtual bool optimizes() const { return true; }
+  /// True under a tool such as Oclgrind, which sees overruns and reads of unwritten memory only if each tensor has an
+  /// exact, unfilled buffer of its own.
+  virtual bool is_sanitized() const { return false; }
 };
 
 class Device {

@@ -33,7 +33,8 @@ class Program {
   Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptions options = {});
   ~Program();
 
-  /// The graph as it is run. Its parameters and results keep their order, types and shapes.
+  /// The graph as it is run. Its parameters and results keep their order, types and shapes. A large constant has no
+  /// contents any more, unless the host reads it.
   const ir::Graph& graph() const;
   /// For a node of `graph()`.
   Placement placement(const ir::Node& node) const;

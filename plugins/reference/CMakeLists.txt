@@ -1,0 +1,1 @@
+tannin_plugin(reference)

@@ -1,0 +1,167 @@
+#include "runtime/execution/plan.hpp"
+
+#include <algorithm>
+
+#include "system/error.hpp"
+
+namespace tannin::runtime {
+
+Plan::Plan(const Routine& routine, const Segment& segment, std::span<const SharedFact> known, const Plan* before,
+           Queue& queue)
+    : segment_(segment),
+      shapes_(infer_shapes(segment, known, before != nullptr ? &before->shapes_ : nullptr)),
+      aliases_(find_aliases(segment, shapes_, routine.backend().optimizes())),
+      guard_(routine.is_guarded() ? guard_bytes : 0),
+      starts_(segment.slots.size()),
+      scratch_starts_(segment.steps.size()),
+      launches_(segment.steps.size()) {
+  for (size_t slot = 0; slot < segment.slots.size(); ++slot) {
+    if (!segment.slots[slot].is_on_device) continue;
+    routine.check_size(segment.slots[slot].value, *fact(slot), aliases_.lifetimes[slot].bytes);
+  }
+  for (size_t position = 0; position < segment.steps.size(); ++position) {
+    if (segment.steps[position].kernel == nullptr) continue;
+    launches_[position] =
+        before != nullptr && may_reuse(*before, position) ? before->launches_[position] : prepare(position);
+  }
+  lay_out(routine, queue);
+}
+
+bool Plan::suits(std::span<const SharedFact> known) const {
+  return std::ranges::all_of(segment_.entries,
+                             [&](int slot) { return same_fact(fact(slot), known[segment_.slots[slot].id]); });
+}
+
+int64_t Plan::row_stride_of(int slot) const {
+  const int64_t stride = aliases_.places[slot].row_stride;
+  return stride != 0 ? stride : row_length_of(*fact(slot));
+}
+
+bool Plan::may_reuse(const Plan& before, size_t position) const {
+  const Launch& launch = *before.launches_[position];
+  return shapes_.agree(before.shapes_, segment_.steps[position].inputs) &&
+         launch.needless_regions == aliases_.needless[position] &&
+         std::ranges::equal(
+             launch.slots, launch.views, {}, [&](int slot) { return row_stride_of(slot); }, &View::row_stride);
+}
+
+std::shared_ptr<Launch> Plan::prepare(size_t position) const {
+  const Step& step = segment_.steps[position];
+  auto launch = std::make_shared<Launch>();
+  launch->needless_regions = aliases_.needless[position];
+  const size_t operand_count = step.inputs.size() + step.outputs.size();
+  launch->slots.reserve(operand_count);
+  launch->views.reserve(operand_count);
+  const auto add_view = [&](int slot) {
+    launch->slots.push_back(slot);
+    return &launch->views.emplace_back(View{fact(slot)->type, fact(slot)->sizes(), row_stride_of(slot)});
+  };
+  std::vector<const ir::Fact*> facts(step.inputs.size());
+  std::vector<const View*> views(operand_count);
+  for (size_t i = 0; i < step.inputs.size(); ++i) {
+    facts[i] = fact(step.inputs[i]).get();
+    if (step.reads[i]) views[i] = add_view(step.inputs[i]);
+  }
+  const std::span<const View*> outputs = std::span(views).last(step.outputs.size());
+  std::ranges::transform(step.outputs, outputs.begin(), add_view);
+  if (std::ranges::all_of(outputs, [](const View* view) { return view->count() == 0; })) return launch;
+
+  ir::Regions regions;
+  if (const auto& all = shapes_.regions[position]) {
+    const auto placed = [&](const ir::Walk& walk, int slot) {
+      return placed_walk(walk, *fact(slot), aliases_.places[slot]);
+    };
+    for (size_t index = 0; index < all->size(); ++index) {
+      const auto& [sizes, source, destination] = (*all)[index];
+      if (ir::product(sizes) == 0 || std::ranges::binary_search(launch->needless_regions, index)) continue;
+      regions.push_back(ir::collapsed(
+          {sizes, placed(source, step.inputs[source.tensor]), placed(destination, step.outputs[destination.tensor])}));
+    }
+    if (regions.empty()) return launch;
+  }
+  launch->task = with_context(
+      [&] { return step.node->to_string(); },
+      [&] {
+        return step.kernel->prepare({{*step.node, facts}, std::span(views).first(facts.size()), outputs, regions});
+      });
+  return launch;
+}
+
+void Plan::lay_out(const Routine& routine, Queue& queue) {
+  Backend& backend = routine.backend();
+  std::vector<std::byte> table;
+  std::vector<int> tabled;
+  for (int index = 0; index < std::ssize(segment_.slots); ++index) {
+    const Slot& slot = segment_.slots[index];
+    if (!slot.is_on_device || block_of(index) != index) continue;
+    const Lifetime& lifetime = aliases_.lifetimes[index];
+    // An empty tensor needs no memory, but a kernel may expect it to have a buffer.
+    if (slot.home == Home::arena || lifetime.bytes == 0 || (slot.home == Home::outside && !routine.shares_memory())) {
+      blocks_.push_back({index, lifetime});
+    } else if (slot.home == Home::constant) {
+      starts_[index] = {slot.constant};
+    } else if (slot.home == Home::table) {
+      starts_[tabled.emplace_back(index)].offset = ir::round_up(std::ssize(table), ArenaLayout::alignment);
+      table.resize(starts_[index].offset + lifetime.bytes);
+      fact(index)->constant->read_stored(0, std::span(table).last(lifetime.bytes));
+    } else {
+      foreign_blocks_.push_back(index);
+    }
+  }
+  if (!table.empty()) {
+    table_.reserve(backend, table.size(), Purpose::activations, true);
+    queue.write(*table_.address().buffer, 0, table);
+    queue.finish();
+    for (const int slot : tabled) starts_[slot] = table_.address() + starts_[slot].offset;
+  }
+
+  for (int position = 0; position < std::ssize(launches_); ++position) {
+    const size_t bytes = launch(position) != nullptr ? launch(position)->task->scratch_bytes() : 0;
+    if (bytes > backend.largest_buffer()) {
+      fail(
+          "{}: It needs {} bytes of working memory, but the largest buffer on this device has {}. Use a smaller input "
+          "or batch, or another device.",
+          *segment_.steps[position].node, bytes, backend.largest_buffer());
+    }
+    if (bytes != 0) blocks_.push_back({scratch, {bytes, position, position}});
+  }
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(blocks_.size());
+  for (const auto& [slot, lifetime] : blocks_)
+    lifetimes.push_back({lifetime.bytes + 2 * guard_, lifetime.first, lifetime.last});
+  layout_ = routine.is_sanitized() ? plan_apart(lifetimes) : plan_memory(lifetimes, backend.largest_buffer());
+}
+
+Address Plan::address(const Block& block) const {
+  return block.slot == scratch ? scratch_starts_[block.lifetime.first] : starts_[block.slot];
+}
+
+void Plan::bind(std::span<const Allocation> arena, std::span<const Address> foreign) {
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    const auto& [slot, lifetime] = blocks_[i];
+    const auto& [buffer, offset] = layout_.spots[i];
+    (slot == scratch ? scratch_starts_[lifetime.first] : starts_[slot]) = arena[buffer].address() + (offset + guard_);
+  }
+  for (size_t i = 0; i < foreign.size(); ++i) starts_[foreign_blocks_[i]] = foreign[i];
+
+  for (size_t position = 0; position < launches_.size(); ++position) {
+    if (launch(position) == nullptr) continue;
+    auto& [slots, views, needless, bound, task] = *launches_[position];
+    const Address& own = scratch_starts_[position];
+    bool has_moved = bound.empty() || bound.back() != own;
+    for (size_t i = 0; i < slots.size() && !has_moved; ++i) has_moved = bound[i] != address(slots[i]);
+    if (!has_moved) continue;
+    // If the task throws, it counts as unbound.
+    bound.clear();
+    for (size_t i = 0; i < slots.size(); ++i) {
+      views[i].buffer = address(slots[i]).buffer;
+      views[i].offset = address(slots[i]).offset;
+    }
+    task->bind(own.buffer, own.offset);
+    bound.reserve(slots.size() + 1);
+    for (const int slot : slots) bound.push_back(address(slot));
+    bound.push_back(own);
+  }
+}
+
+}  // namespace tannin::runtime

@@ -1,0 +1,112 @@
+#include "runtime/execution/routine.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "system/error.hpp"
+
+namespace tannin::runtime {
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool is_sanitized_build = true;
+#else
+constexpr bool is_sanitized_build = false;
+#endif
+
+bool can_borrow(Backend& backend) {
+  std::array<std::byte, 8> probe{};
+  return backend.borrow(probe) != nullptr;
+}
+
+ir::Graph optimized(ir::Graph graph, const Backend& backend) {
+  backend.optimizes() ? passes::optimize(graph, backend) : graph.sort();
+  return graph;
+}
+
+}  // namespace
+
+Routine::Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options)
+    : graph_(optimized(std::move(graph), backend)),
+      backend_(backend),
+      // The caller's tensors have no guard bytes.
+      shares_memory_(!options.checked && can_borrow(backend)),
+      is_sanitized_(is_sanitized_build || backend.is_sanitized()),
+      is_guarded_(options.checked && !is_sanitized_),
+      assignments_(schedule(graph_, backend)),
+      first_ids_{0} {
+  for (const auto& node : graph_.nodes()) first_ids_.push_back(first_ids_.back() + std::ssize(node->outputs));
+  check_static_sizes();
+  create_kernels();
+  segments_ = make_segments(*this, kernels_);
+  keep_constants();
+}
+
+Routine::~Routine() = default;
+
+void Routine::check_size(ir::Value value, const ir::Fact& fact, size_t bytes) const {
+  if (bytes <= backend_.largest_buffer()) return;
+  fail(
+      "{}: Its tensor {} takes {} bytes, but the largest buffer on this device has {}. Use a smaller input or batch, "
+      "or another device.",
+      *value.node, fact, bytes, backend_.largest_buffer());
+}
+
+void Routine::check_static_sizes() const {
+  const auto is_kernel = [&](const ir::Use& use) { return assignment(*use.node).placement == Placement::device; };
+  for (const auto& node : graph_.nodes()) {
+    for (int i = 0; i < std::ssize(node->outputs) && !node->is("Constant"); ++i) {
+      const auto& [fact, names, uses] = node->outputs[i];
+      if (fact.is_static() && (is_kernel({node.get(), 0}) || std::ranges::any_of(uses, is_kernel))) {
+        check_size(node->output(i), fact, ir::byte_size(fact.type, product(*fact.shape).value()));
+      }
+    }
+  }
+}
+
+void Routine::create_kernels() {
+  std::vector<const ir::Node*> nodes;
+  for (const auto& node : graph_.nodes()) {
+    if (assignment(*node).placement == Placement::device) nodes.push_back(node.get());
+  }
+  std::vector<std::unique_ptr<Kernel>> made = backend_.create(nodes);
+  kernels_.resize(graph_.nodes().size());
+  for (size_t i = 0; i < nodes.size(); ++i) kernels_[nodes[i]->id] = std::move(made.at(i));
+}
+
+// Each constant ends up only where it is read: in a kernel, in a device buffer or in host memory.
+void Routine::keep_constants() {
+  std::vector<bool> is_read_by_host(value_count());
+  constant_buffers_.resize(value_count());
+  for (Segment& segment : segments_) {
+    const auto host_reads = [&](int slot) { is_read_by_host[segment.slots[segment.slots[slot].owner].id] = true; };
+    for (const Step& step : segment.steps) {
+      for (size_t i = 0; i < step.inputs.size(); ++i) {
+        if (step.reads[i] && step.placement != Placement::device) host_reads(step.inputs[i]);
+      }
+    }
+    std::ranges::for_each(segment.fetches, host_reads);
+    std::ranges::for_each(segment.deliveries, host_reads, &Segment::Delivery::slot);
+    for (Slot& slot : segment.slots) {
+      if (slot.home != Home::constant || !slot.is_on_device) continue;
+      const ir::Constant& contents = *slot.value.fact().constant;
+      check_size(slot.value, slot.value.fact(), ir::byte_size(contents.type(), contents.count()));
+      if (!constant_buffers_[slot.id] && contents.count() != 0) constant_buffers_[slot.id] = backend_.upload(contents);
+      slot.constant = constant_buffers_[slot.id].get();
+    }
+  }
+
+  constant_facts_.resize(value_count());
+  for (const auto& node : graph_.nodes()) {
+    if (!node->is("Constant")) continue;
+    const int id = id_of(node->output());
+    ir::Fact& fact = node->outputs[0].fact;
+    const bool stays = is_read_by_host[id] || assignment(*node).is_planned_from[0] ||
+                       fact.constant->count() <= ir::small_tensor_elements;
+    fact.constant = stays ? std::make_shared<const ir::Constant>(fact.constant->tensor()) : nullptr;
+    node->attributes.set("value", fact.constant);
+    constant_facts_[id] = std::make_shared<const ir::Fact>(fact);
+  }
+}
+
+}  // namespace tannin::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/execution/schedule.hpp"
+#include "runtime/execution/segment.hpp"
+
+namespace tannin::runtime {
+
+/// One graph, compiled: its kernels, its constants and the order of its steps. Nothing in it depends on a run's shapes.
+class Routine {
+ public:
+  Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options);
+  ~Routine();
+
+  const ir::Graph& graph() const { return graph_; }
+  Backend& backend() const { return backend_; }
+  const Assignment& assignment(const ir::Node& node) const { return assignments_[node.id]; }
+  const std::vector<Segment>& segments() const { return segments_; }
+
+  /// Values are numbered from 0.
+  int value_count() const { return first_ids_.back(); }
+  int id_of(ir::Value value) const { return first_ids_[value.node->id] + value.index; }
+  /// Null for a value that is no constant. It has the contents, in memory, if they are small or the host reads them.
+  const SharedFact& constant_fact(int id) const { return constant_facts_[id]; }
+
+  /// Whether kernels work directly in the caller's tensors, and the host in the device's buffers.
+  bool shares_memory() const { return shares_memory_; }
+  /// Whether each block of memory is allocated by itself, and exactly.
+  bool is_sanitized() const { return is_sanitized_; }
+  /// Whether blocks are filled with NaN and have guard bytes.
+  bool is_guarded() const { return is_guarded_; }
+  /// Throws, naming the tensor, if the device has no buffer of so many bytes.
+  void check_size(ir::Value value, const ir::Fact& fact, size_t bytes) const;
+
+ private:
+  void check_static_sizes() const;
+  void create_kernels();
+  void keep_constants();
+
+  ir::Graph graph_;
+  Backend& backend_;
+  bool shares_memory_;
+  bool is_sanitized_;
+  bool is_guarded_;
+  std::vector<Assignment> assignments_;
+  std::vector<int> first_ids_;
+  /// By node id.
+  std::vector<std::unique_ptr<Kernel>> kernels_;
+  /// By value.
+  std::vector<SharedFact> constant_facts_;
+  std::vector<std::unique_ptr<Buffer>> constant_buffers_;
+  std::vector<Segment> segments_;
+};
+
+/// Cuts a routine's graph into its segments. `kernels` are by node id.
+std::vector<Segment> make_segments(const Routine& routine, std::span<const std::unique_ptr<Kernel>> kernels);
+
+}  // namespace tannin::runtime

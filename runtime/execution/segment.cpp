@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <unordered_map>
+
+#include "runtime/execution/routine.hpp"
+
+namespace tannin::runtime {
+namespace {
+
+using ir::Node;
+using ir::Value;
+
+class Cutter {
+ public:
+  Cutter(const Routine& routine, std::span<const std::unique_ptr<Kernel>> kernels)
+      : routine_(routine), kernels_(kernels), records_(routine.value_count()) {
+    for (const auto& node : routine.graph().nodes()) survey(*node);
+    const std::vector<Node*>& results = routine.graph().results;
+    for (size_t index = 0; index < results.size(); ++index) {
+      const Value owner = record(results[index]->inputs[0]).owner;
+      if (routine.shares_memory() && home_of(owner) != Home::result && is_written_by_step(owner) &&
+          segment_of(*owner.node) == segment_of(*results[index])) {
+        record(owner).result = results[index];
+      }
+    }
+  }
+
+  std::vector<Segment> cut() {
+    // Steps that size themselves go last: nothing in their segment reads them, and the host waits only once for them.
+    std::vector<std::vector<Node*>> members(1);
+    for (const bool late : {false, true}) {
+      for (const auto& node : routine_.graph().nodes()) {
+        const Assignment& assignment = routine_.assignment(*node);
+        members.resize(std::max<size_t>(members.size(), assignment.segment + 1));
+        if (assignment.placement != Placement::boundary && assignment.sizes_itself == late) {
+          members[assignment.segment].push_back(node.get());
+        }
+      }
+    }
+    std::vector<Segment> segments;
+    for (const std::vector<Node*>& nodes : members) segments.push_back(make(static_cast<int>(segments.size()), nodes));
+    return segments;
+  }
+
+ private:
+  struct Record {
+    Value owner;
+    /// The last segment that has a slot for the value, and for an owner the last that reads its memory.
+    int last_named = 0;
+    int last_read = 0;
+    /// The Result whose tensor is an owner's memory.
+    const Node* result = nullptr;
+  };
+
+  Record& record(Value value) { return records_[routine_.id_of(value)]; }
+  int segment_of(const Node& node) const { return routine_.assignment(node).segment; }
+
+  bool reads(const Node& node, size_t input) const {
+    const Assignment& assignment = routine_.assignment(node);
+    if (assignment.placement == Placement::view || assignment.placement == Placement::inferred) return false;
+    if (assignment.needs_contents(node, input)) return false;
+    return assignment.placement != Placement::device || !kernels_[node.id]->keeps_input(static_cast<int>(input));
+  }
+
+  bool is_written_by_step(Value value) const {
+    const Assignment& assignment = routine_.assignment(*value.node);
+    return assignment.placement == Placement::device ||
+           (assignment.placement == Placement::host && !assignment.sizes_itself);
+  }
+
+  bool is_fetched(Value value) const {
+    const Assignment& assignment = routine_.assignment(*value.node);
+    return assignment.is_planned_from[value.index] &&
+           (is_written_by_step(value) || assignment.placement == Placement::view);
+  }
+
+  void survey(Node& node) {
+    const int segment = segment_of(node);
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      Record& input = record(node.inputs[i]);
+      Record& owner = record(input.owner);
+      input.last_named = std::max(input.last_named, segment);
+      owner.last_named = std::max(owner.last_named, segment);
+      if (reads(node, i)) owner.last_read = std::max(owner.last_read, segment);
+    }
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      const bool is_view = routine_.assignment(node).placement == Placement::view;
+      const Value owner = record(node.output(i)).owner = is_view ? record(node.inputs[0]).owner : node.output(i);
+      if (is_fetched(node.output(i))) record(owner).last_read = std::max(record(owner).last_read, segment);
+    }
+  }
+
+  Home home_of(Value owner) {
+    if (owner.node->is("Constant")) return Home::constant;
+    if (routine_.assignment(*owner.node).placement == Placement::inferred) return Home::table;
+    if (!is_written_by_step(owner)) return Home::outside;
+    if (record(owner).result != nullptr) return Home::result;
+    return record(owner).last_read > segment_of(*owner.node) ? Home::carried : Home::arena;
+  }
+
+  int slot_for(Value value, bool is_made_here = false) {
+    const int id = routine_.id_of(value);
+    if (const auto found = slots_.find(id); found != slots_.end()) return found->second;
+    const bool is_owner = record(value).owner == value;
+    const int owner = is_owner ? static_cast<int>(segment_.slots.size()) : slot_for(record(value).owner);
+    const int slot = slots_[id] = static_cast<int>(segment_.slots.size());
+    segment_.slots.push_back(
+        {.value = value, .id = id, .owner = owner, .home = is_owner ? home_of(value) : Home::arena});
+    if (!is_made_here && !value.node->is("Constant")) segment_.entries.push_back(slot);
+    return slot;
+  }
+
+  // Records that step `position` reads or writes a slot's memory: its kernel if it has one, or else the host.
+  Slot& touch(int slot, int position, const Kernel* kernel) {
+    Slot& owner = segment_.slots[segment_.slots[slot].owner];
+    owner.last = std::max(owner.last, position);
+    owner.is_on_device |= kernel != nullptr || is_written_by_step(owner.value);
+    owner.takes_row_strides &= kernel != nullptr && kernel->takes_row_strides();
+    return owner;
+  }
+
+  void add_step(Node& node, int end) {
+    const Assignment& assignment = routine_.assignment(node);
+    const int position = static_cast<int>(segment_.steps.size());
+    Step step{&node, assignment.placement, assignment.sizes_itself, kernels_[node.id].get()};
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      step.inputs.push_back(slot_for(node.inputs[i]));
+      step.reads.push_back(reads(node, i));
+      if (step.reads.back()) touch(step.inputs.back(), position, step.kernel);
+    }
+    for (int i = 0; i < std::ssize(node.outputs); ++i) {
+      const Value output = node.output(i);
+      const int slot = step.outputs.emplace_back(slot_for(output, true));
+      if (is_written_by_step(output)) {
+        Slot& written = touch(slot, position, step.kernel);
+        written.first = position;
+        written.is_written_here = true;
+      }
+      if (is_fetched(output)) {
+        touch(segment_.fetches.emplace_back(slot), end, nullptr);
+      } else if (!step.sizes_itself && record(output).last_named > assignment.segment) {
+        segment_.exits.push_back(slot);
+      }
+    }
+    segment_.steps.push_back(std::move(step));
+  }
+
+  Segment make(int number, const std::vector<Node*>& nodes) {
+    segment_ = {};
+    slots_.clear();
+    const int end = static_cast<int>(nodes.size());
+    for (Node* node : nodes) add_step(*node, end);
+    const std::vector<Node*>& results = routine_.graph().results;
+    for (size_t index = 0; index < results.size(); ++index) {
+      if (segment_of(*results[index]) != number) continue;
+      const int slot = slot_for(results[index]->inputs[0]);
+      const Value owner = touch(slot, end, nullptr).value;
+      segment_.deliveries.push_back({slot, index, record(owner).result == results[index]});
+    }
+    return std::move(segment_);
+  }
+
+  const Routine& routine_;
+  std::span<const std::unique_ptr<Kernel>> kernels_;
+  std::vector<Record> records_;
+  /// The segment being made, and its slot for each value.
+  Segment segment_;
+  std::unordered_map<int, int> slots_;
+};
+
+}  // namespace
+
+std::vector<Segment> make_segments(const Routine& routine, std::span<const std::unique_ptr<Kernel>> kernels) {
+  return Cutter(routine, kernels).cut();
+}
+
+}  // namespace tannin::runtime

@@ -1,0 +1,108 @@
+#include "runtime/executor.hpp"
+
+#include <algorithm>
+
+#include "runtime/execution/frame.hpp"
+#include "runtime/execution/host_tensors.hpp"
+#include "system/error.hpp"
+
+namespace tannin::runtime {
+namespace {
+
+// A tensor without elements counts as one byte, since `set_shape` may make it grow in place.
+bool overlap(const Tensor& a, const Tensor& b) {
+  const auto starts_in = [](const Tensor& inner, const Tensor& outer) {
+    const uintptr_t distance = reinterpret_cast<uintptr_t>(inner.data()) - reinterpret_cast<uintptr_t>(outer.data());
+    return inner.data() != nullptr && (distance == 0 || distance < outer.get_byte_size());
+  };
+  return a && b && (starts_in(a, b) || starts_in(b, a));
+}
+
+bool is_aligned(const Tensor& tensor) {
+  return reinterpret_cast<uintptr_t>(tensor.data()) % tensor.get_element_type().size() == 0;
+}
+
+void check_input(const ir::Node& parameter, size_t index, const Tensor& tensor) {
+  const auto& [fact, names, uses] = parameter.outputs[0];
+  const std::string& name = names.empty() ? parameter.name : names.front();
+  require(static_cast<bool>(tensor), "Input {} ('{}') has no tensor. Set one of {}.", index, name, fact);
+  if (has_shape(tensor, fact)) return;
+  fail("Input {} ('{}') is {}{}, but the model takes {}.{}", index, name, tensor.get_element_type(), tensor.get_shape(),
+       fact, tensor.get_element_type() == fact.type ? " For other sizes, reshape the model before compiling it." : "");
+}
+
+void check_output(const ir::Node& result, size_t index, const Tensor& tensor) {
+  const element::Type type = result.inputs[0].fact().type;
+  if (!tensor || tensor.get_element_type() == type) return;
+  fail("The tensor for output {} holds {}, but the model gives {}.", index, tensor.get_element_type(), type);
+}
+
+}  // namespace
+
+struct Executor::Parts {
+  explicit Parts(std::shared_ptr<const Program> compiled)
+      : program(std::move(compiled)), queue(program->backend().make_queue()), frame(program->routine(), *queue) {}
+
+  // Kernels work in the caller's memory. A tensor that they cannot use as it lies gets a stand-in.
+  void choose_tensors(std::span<const Tensor> given_inputs, std::span<Tensor> given_outputs) {
+    const auto meets = [](const Tensor& tensor, std::span<const Tensor> others) {
+      return std::ranges::any_of(others, [&](const Tensor& other) { return overlap(tensor, other); });
+    };
+    inputs.clear();
+    outputs.clear();
+    for (const Tensor& input : given_inputs) {
+      inputs.push_back(!is_aligned(input) || meets(input, given_outputs) ? copy_of(input) : input);
+    }
+    for (const Tensor& output : given_outputs) {
+      outputs.push_back(!output || !is_aligned(output) || meets(output, outputs) ? Tensor() : output);
+    }
+  }
+
+  void hand_over(std::span<Tensor> given_outputs) {
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (!given_outputs[i]) given_outputs[i] = outputs[i];
+      if (given_outputs[i].data() != outputs[i].data()) outputs[i].copy_to(given_outputs[i]);
+    }
+    inputs.clear();
+    outputs.clear();
+  }
+
+  // After an error, queued work may still use tensors that the caller is about to free.
+  void drain() const noexcept {
+    try {
+      queue->finish();
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the first error is the one to report.
+    }
+  }
+
+  std::shared_ptr<const Program> program;
+  std::unique_ptr<Queue> queue;
+  Frame frame;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> outputs;
+};
+
+Executor::Executor(std::shared_ptr<const Program> program) : parts_(std::make_unique<Parts>(std::move(program))) {}
+
+Executor::~Executor() = default;
+
+void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>* cancelled) {
+  const ir::Graph& graph = parts_->program->graph();
+  require(inputs.size() == graph.parameters.size() && outputs.size() == graph.results.size(),
+          "The model has {} inputs and {} outputs, but was given {} and {}.", graph.parameters.size(),
+          graph.results.size(), inputs.size(), outputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) check_input(*graph.parameters[i], i, inputs[i]);
+  for (size_t i = 0; i < outputs.size(); ++i) check_output(*graph.results[i], i, outputs[i]);
+  parts_->choose_tensors(inputs, outputs);
+  try {
+    parts_->frame.run(parts_->inputs, parts_->outputs, cancelled);
+  } catch (...) {
+    parts_->drain();
+    throw;
+  }
+  parts_->hand_over(outputs);
+}
+
+std::vector<StepProfile> Executor::profile() const { return parts_->frame.profile(); }
+
+}  // namespace tannin::runtime
