@@ -41,8 +41,9 @@ concept Printable = requires(const T& value) { std::string(value.to_string()); }
 }  // namespace tannin
 
 template <tannin::Printable T>
-struct fmt::formatter<T> : fmt::formatter<fmt::string_view> {
+struct fmt::formatter<T> {
+  constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const T& value, format_context& context) const {
-    return fmt::formatter<fmt::string_view>::format(value.to_string(), context);
+    return fmt::format_to(context.out(), "{}", value.to_string());
   }
 };
