@@ -51,6 +51,16 @@ ir::Node& add_output(ir::Graph& graph, ir::Value value, std::vector<std::string>
   return result;
 }
 
+ir::Value add_parameter_like(ir::Graph& body, const ir::Fact& fact) {
+  return body.add_parameter("", fact.type, ir::to_partial_shape(fact.shape));
+}
+
+std::shared_ptr<const ir::Graph> finished_body(ir::Graph body, const ir::Values& results) {
+  for (const ir::Value result : results) body.add_result(result);
+  body.sort();
+  return std::make_shared<const ir::Graph>(std::move(body));
+}
+
 void UnsupportedOps::add(const std::string& op, std::string_view layer) {
   Uses& uses = ops_[op];
   if (uses.count++ == 0) uses.first_layer = layer;

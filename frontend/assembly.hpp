@@ -32,6 +32,10 @@ void add_name(ir::Value value, const std::string& name);
 /// those of `value` if there are none.
 ir::Node& add_output(ir::Graph& graph, ir::Value value, std::vector<std::string> names);
 
+/// A parameter of a body, with the type and shape of `fact`.
+ir::Value add_parameter_like(ir::Graph& body, const ir::Fact& fact);
+std::shared_ptr<const ir::Graph> finished_body(ir::Graph body, const ir::Values& results);
+
 /// Gathers the ops that cannot be read, so that one error lists them all.
 class UnsupportedOps {
  public:

@@ -25,17 +25,11 @@ Term Term::integer(int64_t value) const {
 
 Term Term::ints(const Ints& values) const { return {*graph, graph->add_ints(values)}; }
 
-Term Term::shape() const { return fact().is_static() ? ints(fact().sizes()) : apply("ShapeOf"); }
+Term Term::shape() const { return apply("ShapeOf"); }
 
 Term Term::sizes(int64_t first, int64_t last) const { return shape().slice(0, first, last); }
 
-Term Term::size(int64_t axis) const {
-  if (fact().shape) {
-    const Dim dim = dims()[normalize_axis(axis, rank())];
-    if (dim.is_static()) return ints({dim.value()});
-  }
-  return shape().gather(ints({axis}));
-}
+Term Term::size(int64_t axis) const { return shape().gather(ints({axis})); }
 
 Term Term::iota() const {
   return integer(0).apply("Range", {to(element::i64).viewed({}), integer(1)}, {{"output_type", element::i64}});

@@ -24,7 +24,8 @@ struct Term : Value {
   Term integer(int64_t value) const;
   Term ints(const Ints& values) const;
 
-  /// The i64 vector of all sizes, of those from `first` up to `last`, or of one.
+  /// The i64 vector of all sizes, of those from `first` up to `last`, or of one. They are read while running,
+  /// so that the graph stays right when it is reshaped.
   Term shape() const;
   Term sizes(int64_t first, int64_t last = Dim::infinity) const;
   Term size(int64_t axis) const;

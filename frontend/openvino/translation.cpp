@@ -4,6 +4,7 @@
 
 #include "frontend/assembly.hpp"
 #include "frontend/openvino/attributes.hpp"
+#include "frontend/openvino/bodies.hpp"
 #include "frontend/openvino/versions.hpp"
 #include "system/error.hpp"
 
@@ -90,6 +91,7 @@ class Translation {
       return {graph_.add_constant(constant.widened(computed_type(constant.type())))};
     }
     if (layer.is("Parameter")) return {add_parameter(layer)};
+    if (layer.is("If") || layer.is("Loop")) return add_layer_with_bodies(graph_, layer, inputs, context_);
     ir::Attributes attributes = attributes_of(layer);
     for (const ir::Attribute& attribute : layer.op->attributes) {
       if (std::holds_alternative<element::Type>(attribute.value)) {

@@ -146,6 +146,17 @@ Values non_max_suppression_1(Draft& draft) {
   return {graph.add("Reshape", {padded, shape}, {{"special_zero", false}})};
 }
 
+Values non_max_suppression_5(Draft& draft) {
+  draft.attributes.set("limits_soft_overlap", true);
+  return draft.add();
+}
+
+// The op is one formula without a beta, and three with one.
+Values swish(Draft& draft) {
+  if (draft.inputs.size() == 2 && draft.input(1).fact().reals() == ir::Reals{1}) draft.inputs.pop_back();
+  return draft.add();
+}
+
 /// How the versions of an op before opset `before` differ from the op table's form.
 struct Difference {
   std::string_view op;
@@ -173,6 +184,7 @@ const std::vector<Difference> differences{
     {"MVN", 6, {}, mvn_2},
     {"NonMaxSuppression", 3, {"output_type"}, non_max_suppression_1},
     {"NonMaxSuppression", 5, {}, non_max_suppression_1},
+    {"NonMaxSuppression", 9, {}, non_max_suppression_5},
     {"OneHot", 16, {"negative_indices_mode"}},
     {"Pad", all, {}, pad},
     {"PriorBox", 8, {"min_max_aspect_ratios_order"}},
@@ -183,6 +195,7 @@ const std::vector<Difference> differences{
     {"ShapeOf", 3, {"output_type"}},
     {"Split", all, {}, with_all_ports},
     {"Squeeze", 15, {"allow_axis_skip"}},
+    {"Swish", all, {}, swish},
     {"TopK", 11, {"stable"}},
     {"VariadicSplit", all, {}, with_all_ports},
 };
@@ -214,6 +227,7 @@ void align_as_pdpd(Draft& draft) {
 const ir::Op* find_op_in_any_case(std::string_view type) {
   static const auto ops = [] {
     std::unordered_map<std::string, const ir::Op*> table{{"const", ir::find_op("Constant")},
+                                                         {"tensoriterator", ir::find_op("Loop")},
                                                          {"xor", ir::find_op("LogicalXor")}};
     for (const ir::Op& op : ir::all_ops()) {
       if (!op.is_internal) table[lower_case(op.name)] = &op;
@@ -238,7 +252,8 @@ Version find_version(std::string_view type, std::string_view version) {
     return is_early ? Version{op, 6} : Version{};
   }
   for (int opset = 1; version.starts_with("opset") && opset <= newest_opset; ++opset) {
-    if (version.substr(5) == std::to_string(opset)) return {op, opset};
+    if (version.substr(5) != std::to_string(opset)) continue;
+    return {op, lower_case(trimmed(type)) == "tensoriterator" ? iterator_opset : opset};
   }
   return {};
 }

@@ -10,6 +10,8 @@
 namespace tannin::frontend::openvino {
 
 constexpr int newest_opset = 17;
+/// A TensorIterator is read as a Loop of this opset, which no real Loop has.
+constexpr int iterator_opset = 0;
 
 struct Version {
   /// Null if the op or the version is unknown.

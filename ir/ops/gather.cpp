@@ -97,8 +97,7 @@ Facts infer_gather_elements(const Call& call) {
 }
 
 void evaluate_gather_elements(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
-  const Ints positions = element_positions(sizes_of(inputs[0]), inputs[1], call.attributes().integer("axis"));
-  copy_rows(inputs[0], outputs[0], 1, [&](int64_t row) { return positions[row]; });
+  take(inputs[0], element_positions(sizes_of(inputs[0]), inputs[1], call.attributes().integer("axis")), outputs[0]);
 }
 
 Facts infer_gather_nd(const Call& call) {
@@ -154,6 +153,10 @@ Gather gather_of(const Call& call) {
           .rows = data[axis],
           .indices = product(std::span(indices).subspan(batch)),
           .inner = product(std::span(data).subspan(axis + 1))};
+}
+
+void take(const Tensor& input, const Ints& positions, const Tensor& output) {
+  copy_rows(input, output, 1, [&](int64_t row) { return positions[row]; });
 }
 
 Ints element_positions(const Ints& sizes, const Tensor& indices, int64_t axis) {

@@ -17,6 +17,9 @@ struct Gather {
 /// For a concrete call of Gather.
 Gather gather_of(const Call& call);
 
+/// output[i] = input[positions[i]], or zero where that is -1.
+void take(const Tensor& input, const Ints& positions, const Tensor& output);
+
 /// The element that each index names in a tensor of `sizes`, when it replaces its own position along `axis`; -1 if it
 /// is out of range.
 Ints element_positions(const Ints& sizes, const Tensor& indices, int64_t axis);

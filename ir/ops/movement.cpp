@@ -119,8 +119,6 @@ Regions tile_regions(const Call& call, std::span<const Fact> outputs) {
   return {region};
 }
 
-Facts infer_like_input(const Call& call) { return {{call.input(0).type, call.input(0).shape}}; }
-
 Regions reverse_regions(const Call& call, std::span<const Fact> outputs) {
   const Ints sizes = outputs[0].sizes();
   const Ints listed = call.ints(1);

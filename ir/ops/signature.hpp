@@ -24,6 +24,9 @@ element::Type shared_real_type(const Call& call, std::initializer_list<int> indi
 /// Checks that an input holds integers.
 void require_integers(const Call& call, int index, std::string_view what);
 
+/// The shape function of an op whose output is like input 0.
+inline Facts infer_like_input(const Call& call) { return {{call.input(0).type, call.input(0).shape}}; }
+
 /// The axes, made non-negative. Throws if one is out of range or listed twice.
 Ints distinct_axes(Ints axes, int64_t rank);
 

@@ -141,9 +141,7 @@ void evaluate_range(const Call& call, std::span<const Tensor> /*inputs*/, std::s
 }
 
 const Rows rows{
-    {.name = "Identity",
-     .infer = [](const Call& call) { return Facts{{call.input(0).type, call.input(0).shape}}; },
-     .is_view = true},
+    {.name = "Identity", .infer = infer_like_input, .is_view = true},
     {.name = "Reshape",
      .inputs = {2},
      .attributes = {{"special_zero", false}},
