@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tannin/infer_request.hpp"
+#include "tannin/properties.hpp"
+
+namespace tannin {
+
+namespace runtime {
+struct Compilation;
+}
+
+/// A shared handle to a model that is ready to run on one device. It needs neither its Core, its Model nor its files.
+/// It never changes, so any thread may use it. Its memory is released with its last handle and request.
+class CompiledModel {
+ public:
+  CompiledModel() = default;
+  explicit CompiledModel(std::shared_ptr<const runtime::Compilation> compilation)
+      : compilation_(std::move(compilation)) {}
+
+  InferRequest create_infer_request() const;
+
+  /// `input()` and `output()` throw unless there is exactly one.
+  const std::vector<Output<const Node>>& inputs() const;
+  const Output<const Node>& input() const;
+  const Output<const Node>& input(size_t index) const;
+  const Output<const Node>& input(const std::string& name) const;
+  const std::vector<Output<const Node>>& outputs() const;
+  const Output<const Node>& output() const;
+  const Output<const Node>& output(size_t index) const;
+  const Output<const Node>& output(const std::string& name) const;
+
+  /// The value that is in force, which for a hint may differ from the one asked for.
+  Any get_property(const std::string& key) const;
+  template <typename T, PropertyMutability Mutability>
+  T get_property(const Property<T, Mutability>& property) const {
+    return get_property(property.name()).template as<T>();
+  }
+
+  explicit operator bool() const noexcept { return compilation_ != nullptr; }
+
+ private:
+  const runtime::Compilation& compilation() const;
+
+  std::shared_ptr<const runtime::Compilation> compilation_;
+};
+
+}  // namespace tannin

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tannin/any.hpp"
+#include "tannin/port.hpp"
+
+namespace tannin {
+
+namespace runtime {
+class ModelState;
+}
+
+/// A network as `Core::read_model` gives it. Large weights stay in their open file, so keeping one costs little.
+/// Any number of threads may read or compile it while none changes it. A change that throws leaves it as it was.
+class Model {
+ public:
+  explicit Model(std::unique_ptr<runtime::ModelState> state);
+  ~Model();
+
+  /// An independent copy that shares the weights.
+  std::shared_ptr<Model> clone() const;
+
+  const std::string& get_friendly_name() const;
+  const std::string& get_name() const { return get_friendly_name(); }
+  void set_friendly_name(const std::string& name);
+
+  /// `input()` and `output()` throw unless there is exactly one.
+  OutputVector inputs();
+  Output<Node> input();
+  Output<Node> input(size_t index);
+  Output<Node> input(const std::string& name);
+  OutputVector outputs();
+  Output<Node> output();
+  Output<Node> output(size_t index);
+  Output<Node> output(const std::string& name);
+
+  std::vector<Output<const Node>> inputs() const;
+  Output<const Node> input() const;
+  Output<const Node> input(size_t index) const;
+  Output<const Node> input(const std::string& name) const;
+  std::vector<Output<const Node>> outputs() const;
+  Output<const Node> output() const;
+  Output<const Node> output(size_t index) const;
+  Output<const Node> output(const std::string& name) const;
+
+  const ParameterVector& get_parameters() const;
+  const ResultVector& get_results() const;
+  size_t get_output_size() const { return get_results().size(); }
+  /// Whether any input or output has a dynamic shape.
+  bool is_dynamic() const;
+
+  /// Gives inputs new shapes, which may be dynamic, and infers all others again.
+  void reshape(const PartialShape& shape);
+  void reshape(const std::map<size_t, PartialShape>& shapes);
+  void reshape(const std::map<std::string, PartialShape>& shapes);
+  void reshape(const std::map<Output<Node>, PartialShape>& shapes);
+
+  /// Makes an inner tensor an output too. It is given by its name, or by its layer's name and output number.
+  Output<Node> add_output(const std::string& tensor_name);
+  Output<Node> add_output(const std::string& layer_name, size_t index);
+
+  /// The file's notes. A section is an AnyMap, and a value is text.
+  AnyMap& get_rt_info();
+  const AnyMap& get_rt_info() const;
+  /// These take a path of keys. `get_rt_info` throws if it leads nowhere.
+  template <typename T, typename... Keys>
+  T get_rt_info(const Keys&... keys) const {
+    const Any note = find_note({keys...}, true);
+    if constexpr (std::is_same_v<T, Any>) {
+      return note;
+    } else {
+      return note.as<T>();
+    }
+  }
+  template <typename... Keys>
+  bool has_rt_info(const Keys&... keys) const {
+    return !find_note({keys...}, false).empty();
+  }
+  template <typename... Keys>
+  void set_rt_info(const Any& value, const Keys&... keys) {
+    set_note({keys...}, value);
+  }
+
+  /// For the library's own use.
+  runtime::ModelState& state() const { return *state_; }
+
+ private:
+  Any find_note(std::initializer_list<std::string> path, bool must_exist) const;
+  void set_note(std::initializer_list<std::string> path, const Any& value);
+
+  std::unique_ptr<runtime::ModelState> state_;
+};
+
+/// The size of the axis N in the inputs' layouts. Both throw if no input's layout has one.
+Dimension get_batch(const std::shared_ptr<const Model>& model);
+void set_batch(const std::shared_ptr<Model>& model, Dimension batch);
+
+}  // namespace tannin

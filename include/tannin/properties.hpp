@@ -1,0 +1,177 @@
+#pragma once
+
+// Every property, with its key, type, access and meaning. The key may stand in for it, and text for its value.
+
+#include <map>
+#include <ostream>
+#include <string>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "tannin/any.hpp"
+#include "tannin/element_type.hpp"
+
+namespace tannin {
+
+template <typename T, PropertyMutability Mutability = PropertyMutability::RW>
+class Property {
+ public:
+  using value_type = T;
+
+  constexpr Property(const char* key, const char* help) : key_(key), help_(help) {}
+  constexpr const char* name() const { return key_; }
+  constexpr const char* help() const { return help_; }
+
+  /// The entry that sets this property.
+  std::pair<std::string, Any> operator()(const T& value) const {
+    static_assert(Mutability == PropertyMutability::RW, "This property is read-only. Read it with get_property.");
+    return {key_, value};
+  }
+
+  friend bool operator==(const Property& property, const std::string& key) { return key == property.key_; }
+  friend bool operator==(const std::string& key, const Property& property) { return key == property.key_; }
+  friend bool operator!=(const Property& property, const std::string& key) { return key != property.key_; }
+  friend bool operator!=(const std::string& key, const Property& property) { return key != property.key_; }
+  friend std::ostream& operator<<(std::ostream& out, const Property& property) { return out << property.key_; }
+
+ private:
+  const char* key_;
+  const char* help_;
+};
+
+template <typename T>
+using ReadOnlyProperty = Property<T, PropertyMutability::RO>;
+
+/// Enables an overload for one or more entries, such as `num_streams(2)`.
+template <typename... Entries>
+using IfEntries =
+    std::enable_if_t<(sizeof...(Entries) > 0) && (std::is_convertible_v<Entries, AnyMap::value_type> && ...), int>;
+
+/// The meaning of the property with this key, or "" if there is none.
+std::string property_help(const std::string& key);
+
+/// The enumerators below print as their names.
+template <typename Enum, typename = decltype(enumerator_names(std::declval<Enum>()))>
+std::ostream& operator<<(std::ostream& out, Enum value) {
+  return out << Any(value).as<std::string>();
+}
+
+inline constexpr ReadOnlyProperty<std::vector<PropertyName>> supported_properties{
+    "SUPPORTED_PROPERTIES", "The keys that can be read, each with whether it can be set."};
+inline constexpr ReadOnlyProperty<std::vector<std::string>> available_devices{
+    "AVAILABLE_DEVICES", "The numbers of the devices of this kind."};
+inline constexpr ReadOnlyProperty<std::tuple<unsigned, unsigned>> range_for_streams{
+    "RANGE_FOR_STREAMS", "The fewest and the most streams that are of use."};
+inline constexpr ReadOnlyProperty<std::tuple<unsigned, unsigned, unsigned>> range_for_async_infer_requests{
+    "RANGE_FOR_ASYNC_INFER_REQUESTS", "The fewest and the most requests that are of use at once, and the step."};
+inline constexpr ReadOnlyProperty<std::string> model_name{"NETWORK_NAME", "The name of a compiled model."};
+inline constexpr ReadOnlyProperty<std::vector<std::string>> execution_devices{
+    "EXECUTION_DEVICES", "The device that a compiled model runs on."};
+inline constexpr ReadOnlyProperty<unsigned> optimal_number_of_infer_requests{
+    "OPTIMAL_NUMBER_OF_INFER_REQUESTS", "How many running requests keep a compiled model's device busy."};
+
+inline constexpr Property<bool> allow_shared_weights{
+    "ALLOW_SHARED_WEIGHTS", "Accept a .bin that is longer than the model needs, as one that models share is."};
+inline constexpr Property<std::string> cache_dir{"CACHE_DIR", "A folder for compiled models; empty for none."};
+inline constexpr Property<bool> enable_profiling{"PERF_COUNT", "Time each step, for get_profiling_info."};
+inline constexpr Property<int> inference_num_threads{
+    "INFERENCE_NUM_THREADS", "The most threads that a model runs on; 0 for all that the process may use."};
+inline constexpr Property<int> compilation_num_threads{"COMPILATION_NUM_THREADS",
+                                                       "The most threads that compile a model; 0 for no limit."};
+
+namespace streams {
+
+/// A number of streams, or AUTO.
+struct Num {
+  constexpr Num(int count = -1) : num(count) {}
+  explicit Num(const std::string& text);
+  constexpr operator int() const { return num; }
+  std::string to_string() const { return num < 0 ? "AUTO" : std::to_string(num); }
+
+  int num;
+};
+
+inline std::ostream& operator<<(std::ostream& out, const Num& count) { return out << count.to_string(); }
+
+inline constexpr Num AUTO;  // NOLINT(readability-identifier-naming)
+inline constexpr Property<Num> num{"NUM_STREAMS", "How many requests run side by side; AUTO follows the hint."};
+
+}  // namespace streams
+
+inline constexpr Property<streams::Num> num_streams = streams::num;
+
+namespace hint {
+
+using tannin::operator<<;  // NOLINT(misc-unused-using-decls): argument-dependent lookup uses it.
+
+enum class PerformanceMode { LATENCY, THROUGHPUT, CUMULATIVE_THROUGHPUT };
+inline std::vector<std::string> enumerator_names(PerformanceMode /*of*/) {
+  return {"LATENCY", "THROUGHPUT", "CUMULATIVE_THROUGHPUT"};
+}
+
+enum class ExecutionMode { PERFORMANCE, ACCURACY };
+inline std::vector<std::string> enumerator_names(ExecutionMode /*of*/) { return {"PERFORMANCE", "ACCURACY"}; }
+
+enum class Priority { LOW, MEDIUM, HIGH, DEFAULT = MEDIUM };
+inline std::vector<std::string> enumerator_names(Priority /*of*/) { return {"LOW", "MEDIUM", "HIGH"}; }
+
+inline constexpr Property<PerformanceMode> performance_mode{
+    "PERFORMANCE_HINT", "Favour the LATENCY of one request, or the THROUGHPUT of many."};
+inline constexpr Property<unsigned> num_requests{"PERFORMANCE_HINT_NUM_REQUESTS",
+                                                 "The most requests that the program runs at once; 0 for no limit."};
+inline constexpr Property<ExecutionMode> execution_mode{
+    "EXECUTION_MODE_HINT", "ACCURACY rules out algorithms, such as Winograd's, that round more than a plain sum."};
+inline constexpr Property<element::Type> inference_precision{"INFERENCE_PRECISION_HINT",
+                                                             "The type that floats are computed in."};
+inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING", "Bind each thread to a core."};
+inline constexpr Property<Priority> model_priority{"MODEL_PRIORITY", "A model's claim on a device that it shares."};
+
+}  // namespace hint
+
+namespace log {
+
+using tannin::operator<<;  // NOLINT(misc-unused-using-decls): argument-dependent lookup uses it.
+
+enum class Level { NO, ERR, WARNING, INFO, DEBUG, TRACE };
+inline std::vector<std::string> enumerator_names(Level /*of*/) {
+  return {"LOG_NONE", "LOG_ERROR", "LOG_WARNING", "LOG_INFO", "LOG_DEBUG", "LOG_TRACE"};
+}
+
+inline constexpr Property<Level> level{"LOG_LEVEL", "Below LOG_WARNING, no notice is written to standard error."};
+
+}  // namespace log
+
+namespace device {
+
+using tannin::operator<<;  // NOLINT(misc-unused-using-decls): argument-dependent lookup uses it.
+
+enum class Type { INTEGRATED, DISCRETE };
+inline std::vector<std::string> enumerator_names(Type /*of*/) { return {"integrated", "discrete"}; }
+
+inline constexpr ReadOnlyProperty<std::string> full_name{"FULL_DEVICE_NAME", "The device's name, for people."};
+inline constexpr ReadOnlyProperty<std::string> architecture{"DEVICE_ARCHITECTURE", "The device's family."};
+inline constexpr ReadOnlyProperty<Type> type{"DEVICE_TYPE", "Whether it is integrated, or has memory of its own."};
+inline constexpr ReadOnlyProperty<std::vector<std::string>> capabilities{"OPTIMIZATION_CAPABILITIES",
+                                                                         "The types that it has kernels for."};
+
+/// Properties that apply only if the model goes to that device: `device::properties("CPU", num_streams(2))`.
+std::pair<std::string, Any> properties(const std::string& device, const AnyMap& entries);
+template <typename... Entries, IfEntries<Entries...> = 0>
+std::pair<std::string, Any> properties(const std::string& device, const Entries&... entries) {
+  return properties(device, AnyMap{entries...});
+}
+
+}  // namespace device
+
+namespace intel_gpu {
+
+inline constexpr ReadOnlyProperty<std::map<std::string, uint64_t>> memory_statistics{
+    "GPU_MEMORY_STATISTICS", "The bytes that the process holds on the device now, by kind of allocation."};
+inline constexpr ReadOnlyProperty<uint64_t> device_total_mem_size{"GPU_DEVICE_TOTAL_MEM_SIZE",
+                                                                  "The device's memory, in bytes."};
+inline constexpr ReadOnlyProperty<int> execution_units_count{"GPU_EXECUTION_UNITS_COUNT",
+                                                             "The number of compute units."};
+
+}  // namespace intel_gpu
+}  // namespace tannin

@@ -1,0 +1,86 @@
+#include "runtime/api/compilation.hpp"
+
+#include "runtime/api/properties.hpp"
+#include "runtime/api/request.hpp"
+#include "system/error.hpp"
+#include "tannin/compiled_model.hpp"
+
+namespace tannin {
+namespace runtime {
+namespace {
+
+template <typename Port>
+void add_ports(PortList& list, const std::vector<ir::Node*>& nodes) {
+  for (const ir::Node* node : nodes) {
+    const auto port = std::make_shared<Port>();
+    describe(*port, *node);
+    list.add(port);
+  }
+}
+
+}  // namespace
+
+Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings)
+    : properties(std::move(settings)), runs_on_host(device_kind(device.name) != "GPU") {
+  add_ports<op::v0::Parameter>(inputs, graph.parameters);
+  add_ports<op::v0::Result>(outputs, graph.results);
+  if (device.device->is_stand_in()) {
+    warn(properties, fmt::format("{} is an OpenCL driver that runs on the CPU: its answers hold, but its speed says "
+                                 "nothing about a GPU.",
+                                 device.name));
+  }
+
+  Settings wanted = take_settings(properties);
+  std::unique_ptr<Backend> backend = device.device->open(wanted);
+  // Streams that no request will use would only leave their share of the device idle.
+  const int most_requests = static_cast<int>(value_in(properties, hint::num_requests));
+  if (wanted.streams == 0 && most_requests > 0 && backend->settings().streams > most_requests) {
+    wanted.streams = most_requests;
+    backend = device.device->open(wanted);
+  }
+  const Settings chosen = backend->settings();
+  const int streams = std::max(chosen.streams, 1);
+  properties[num_streams.name()] = streams;
+  properties[optimal_number_of_infer_requests.name()] = most_requests > 0 ? std::min(streams, most_requests) : streams;
+  if (properties.contains(inference_num_threads.name())) properties[inference_num_threads.name()] = chosen.threads;
+  properties[model_name.name()] = graph.name;
+  properties[execution_devices.name()] = std::vector{device.name};
+
+  program = std::make_shared<const Program>(std::move(graph), std::move(backend));
+}
+
+}  // namespace runtime
+
+const runtime::Compilation& CompiledModel::compilation() const {
+  if (!compilation_) throw_empty_handle("CompiledModel", "Core::compile_model");
+  return *compilation_;
+}
+
+InferRequest CompiledModel::create_infer_request() const {
+  compilation();
+  return InferRequest(std::make_shared<runtime::Request>(compilation_));
+}
+
+const std::vector<Output<const Node>>& CompiledModel::inputs() const { return compilation().inputs.all(); }
+const Output<const Node>& CompiledModel::input() const { return input(compilation().inputs.only()); }
+const Output<const Node>& CompiledModel::input(size_t index) const {
+  return inputs()[compilation().inputs.position(index)];
+}
+const Output<const Node>& CompiledModel::input(const std::string& name) const {
+  return input(compilation().inputs.position(name));
+}
+
+const std::vector<Output<const Node>>& CompiledModel::outputs() const { return compilation().outputs.all(); }
+const Output<const Node>& CompiledModel::output() const { return output(compilation().outputs.only()); }
+const Output<const Node>& CompiledModel::output(size_t index) const {
+  return outputs()[compilation().outputs.position(index)];
+}
+const Output<const Node>& CompiledModel::output(const std::string& name) const {
+  return output(compilation().outputs.position(name));
+}
+
+Any CompiledModel::get_property(const std::string& key) const {
+  return runtime::find_property(key, compilation().properties, {}, "A compiled model");
+}
+
+}  // namespace tannin

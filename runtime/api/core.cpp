@@ -1,0 +1,119 @@
+#include "tannin/core.hpp"
+
+#include <algorithm>
+#include <mutex>
+
+#include "frontend/reader.hpp"
+#include "runtime/api/compilation.hpp"
+#include "runtime/api/model.hpp"
+#include "runtime/api/properties.hpp"
+#include "system/error.hpp"
+
+namespace tannin {
+namespace {
+
+/// "" stands for all devices.
+std::string kind_of(const std::string& device) { return device.empty() ? "" : runtime::device_kind(device); }
+
+/// Under which name a device's defaults are kept: GPU.1 has its own, but all lists of one kind share theirs.
+std::string scope_of(const std::string& device) {
+  const std::string kind = kind_of(device);
+  return device.size() > kind.size() && device[kind.size()] == '.' ? kind + device.substr(kind.size()) : kind;
+}
+
+frontend::ReadOptions read_options(const AnyMap& settings) {
+  return {.allow_shared_weights = runtime::value_in(settings, allow_shared_weights)};
+}
+
+/// As in {"0", "1"} for GPU.0 and GPU.1.
+std::vector<std::string> device_numbers(const std::string& kind) {
+  std::vector<std::string> numbers;
+  for (const std::string& name : runtime::available_devices()) {
+    if (runtime::device_kind(name) == kind) numbers.push_back(std::to_string(numbers.size()));
+  }
+  return numbers;
+}
+
+}  // namespace
+
+class Core::Defaults {
+ public:
+  void set(const std::string& scope, const AnyMap& checked) {
+    const std::scoped_lock lock(mutex_);
+    // A value for all devices replaces those that single ones had.
+    for (const auto& [key, value] : checked) {
+      if (scope.empty()) {
+        for (auto& other : scopes_) other.second.erase(key);
+      }
+      scopes_[scope][key] = value;
+    }
+  }
+
+  /// Every setting of the `chosen` device. From weakest to strongest: those for all devices, for its kind, for itself,
+  /// for the name by which it was `asked` for, and those of the `call`.
+  AnyMap settings(const std::string& chosen, const std::string& asked, const AnyMap& call = {}) {
+    const std::string kind = kind_of(chosen);
+    AnyMap all = runtime::default_settings(kind);
+    const std::scoped_lock lock(mutex_);
+    for (const std::string& scope : {std::string(), kind, scope_of(chosen), scope_of(asked)}) {
+      runtime::apply_settings(all, scopes_[scope], kind);
+    }
+    runtime::apply_settings(all, runtime::checked_settings(call, kind_of(asked)), kind);
+    return all;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<std::string, AnyMap> scopes_;
+};
+
+Core::Core() : defaults_(std::make_shared<Defaults>()) {}
+
+std::shared_ptr<Model> Core::read_model(const std::filesystem::path& model, const std::filesystem::path& weights,
+                                        const AnyMap& properties) const {
+  return runtime::make_model(
+      frontend::read_model(model, weights, read_options(defaults_->settings("", "", properties))));
+}
+
+std::shared_ptr<Model> Core::read_model(const std::string& model, const Tensor& weights) const {
+  return runtime::make_model(
+      frontend::read_model_from_memory(model, weights, read_options(defaults_->settings("", ""))));
+}
+
+CompiledModel Core::compile_model(const std::shared_ptr<const Model>& model, const std::string& device,
+                                  const AnyMap& properties) const {
+  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  return CompiledModel(std::make_shared<const runtime::Compilation>(
+      runtime::state_of(model).snapshot(), chosen, defaults_->settings(chosen.name, device, properties)));
+}
+
+CompiledModel Core::compile_model(const std::filesystem::path& model, const std::string& device,
+                                  const AnyMap& properties) const {
+  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const AnyMap settings = defaults_->settings(chosen.name, device, properties);
+  return CompiledModel(std::make_shared<const runtime::Compilation>(
+      frontend::read_model(model, {}, read_options(settings)), chosen, settings));
+}
+
+std::vector<std::string> Core::get_available_devices() const { return runtime::available_devices(); }
+
+std::map<std::string, Version> Core::get_versions(const std::string& device) const {
+  return {{kind_of(runtime::choose_device(device).name), get_version()}};
+}
+
+Any Core::get_property(const std::string& device, const std::string& key) const {
+  if (device.empty()) return runtime::find_property(key, {}, defaults_->settings("", ""), "The Core");
+  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  AnyMap facts = chosen.device->properties();
+  // Counting devices loads every plugin, so it waits until it is asked for.
+  facts[available_devices.name()] = key == available_devices ? device_numbers(kind_of(chosen.name)) : Any();
+  return runtime::find_property(key, facts, defaults_->settings(chosen.name, device), chosen.name);
+}
+
+void Core::set_property(const std::string& device, const AnyMap& properties) {
+  defaults_->set(scope_of(device), runtime::checked_settings(properties, kind_of(device)));
+}
+
+Version get_version() { return {TANNIN_VERSION, "Tannin"}; }
+
+}  // namespace tannin

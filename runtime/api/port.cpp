@@ -1,0 +1,150 @@
+#include "runtime/api/port.hpp"
+
+#include <algorithm>
+#include <ostream>
+#include <utility>
+
+#include "system/error.hpp"
+#include "system/text.hpp"
+
+namespace tannin {
+
+void throw_empty_handle(const char* type, const char* source) {
+  fail("This {} is an empty handle. Get one from {}.", type, source);
+}
+
+descriptor::Tensor::Tensor(Names names, element::Type type, PartialShape shape)
+    : names_(std::move(names)), type_(type), partial_shape_(std::move(shape)) {
+  if (partial_shape_.is_static()) shape_ = partial_shape_.to_shape();
+}
+
+const std::string& descriptor::Tensor::get_any_name() const {
+  require(!names_.empty(), "The port {} has no name. Refer to it by its position, or call set_names.", *this);
+  return *std::ranges::min_element(names_);
+}
+
+const Shape& descriptor::Tensor::get_shape() const {
+  require(partial_shape_.is_static(), "The port {} has a dynamic shape. Use get_partial_shape, or reshape the model.",
+          *this);
+  return shape_;
+}
+
+std::string descriptor::Tensor::to_string() const {
+  return fmt::format("{}{}{}", names_.empty() ? "" : fmt::format("'{:.200}' ", get_any_name()), type_, partial_shape_);
+}
+
+void Node::set_layout(const Layout& layout) {
+  if (get_partial_shape().rank().is_static()) layout.names_for_rank(get_partial_shape().size());
+  layout_ = layout;
+}
+
+const descriptor::Tensor& Node::get_output_tensor(size_t index) const {
+  require(index == 0, "The {} '{}' has one output, so there is no output {}.", get_type_name(), friendly_name_, index);
+  return tensor_;
+}
+
+descriptor::Tensor& Node::get_output_tensor(size_t index) {
+  std::as_const(*this).get_output_tensor(index);
+  return tensor_;
+}
+
+Output<Node> Node::output(size_t index) {
+  get_output_tensor(index);
+  return shared_from_this();
+}
+
+Output<const Node> Node::output(size_t index) const {
+  get_output_tensor(index);
+  return shared_from_this();
+}
+
+std::ostream& operator<<(std::ostream& out, const Output<const Node>& port) {
+  return out << port.get_tensor().to_string();
+}
+
+Layout layout::get_layout(const Output<const Node>& port) {
+  port.get_tensor();
+  return port.get_node()->get_layout();
+}
+
+void layout::set_layout(const Output<Node>& port, const Layout& layout) {
+  port.get_tensor();
+  port.get_node()->set_layout(layout);
+}
+
+namespace runtime {
+namespace {
+
+constexpr const char* layout_note = "layout";
+
+}  // namespace
+
+void describe(Node& port, const ir::Node& node) {
+  const ir::Output& output = node.outputs[0];
+  port.set_friendly_name(node.name);
+  port.get_output_tensor(0) = {
+      {output.names.begin(), output.names.end()}, output.fact.type, ir::to_partial_shape(output.fact.shape)};
+  port.set_layout({});
+  const auto note = node.notes.find(layout_note);
+  if (note == node.notes.end()) return;
+  try {
+    port.set_layout(note->second);
+  } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): a layout is only a note, and a reshape may outdate it.
+  }
+}
+
+void annotate(ir::Node& node, const Node& port) {
+  const descriptor::Tensor::Names& names = port.get_output_tensor(0).get_names();
+  node.name = port.get_friendly_name();
+  node.outputs[0].names.assign(names.begin(), names.end());
+  std::ranges::sort(node.outputs[0].names);
+  node.notes.erase(layout_note);
+  if (!port.get_layout().empty()) node.notes[layout_note] = port.get_layout().to_string();
+}
+
+size_t PortList::only() const {
+  require(ports_.size() == 1, "The model has {}. Say which one is meant, by position or name.", *this);
+  return 0;
+}
+
+size_t PortList::position(size_t index) const {
+  require(index < ports_.size(), "There is no {} {}. The model has {}.", role_, index, *this);
+  return index;
+}
+
+size_t PortList::position(const std::string& name) const {
+  const std::optional<size_t> found = find(name);
+  require(found.has_value(), "There is no {} called '{:.200}'. The model has {}.", role_, name, *this);
+  return *found;
+}
+
+std::optional<size_t> PortList::find(const std::string& name) const {
+  const auto found = std::ranges::find_if(ports_, [&](const auto& port) { return port.get_names().contains(name); });
+  return found == ports_.end() ? std::nullopt : std::optional<size_t>(found - ports_.begin());
+}
+
+std::optional<size_t> PortList::find(const Output<const Node>& port) const {
+  const descriptor::Tensor::Names& names = port.get_names();
+  const auto is_twin = [&](const Output<const Node>& own) {
+    return std::string_view(own.get_node()->get_type_name()) == port.get_node()->get_type_name() &&
+           own.get_node()->get_friendly_name() == port.get_node()->get_friendly_name() && own.get_names() == names;
+  };
+  auto found = std::ranges::find(ports_, port);
+  if (found == ports_.end()) found = std::ranges::find_if(ports_, is_twin);
+  return found == ports_.end() ? std::nullopt : std::optional<size_t>(found - ports_.begin());
+}
+
+std::string PortList::label(size_t position) const {
+  return fmt::format("{} {} {}", role_, position, ports_[position].get_tensor());
+}
+
+std::string PortList::to_string() const {
+  constexpr size_t most_listed = 16;
+  const auto listed = std::span(ports_).first(std::min(ports_.size(), most_listed));
+  return fmt::format("{} {}{}{}{}{}", ports_.size(), role_, ports_.size() == 1 ? "" : "s", ports_.empty() ? "" : ": ",
+                     join(listed, ", ", [](const auto& port) { return port.get_tensor().to_string(); }),
+                     listed.size() < ports_.size() ? " and more" : "");
+}
+
+}  // namespace runtime
+}  // namespace tannin

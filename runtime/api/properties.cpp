@@ -1,0 +1,235 @@
+#include "runtime/api/properties.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+#include <set>
+
+#include "runtime/devices.hpp"
+#include "system/error.hpp"
+#include "system/text.hpp"
+
+namespace tannin::runtime {
+namespace {
+
+struct Row {
+  std::string_view key;
+  const char* help;
+  /// Checks a value and gives it in its own type. Null for a read-only property.
+  Any (*check)(const Any& value) = nullptr;
+  Any initial;
+  /// The one kind of device that has it, if not all do.
+  std::string_view kind;
+  /// For a hint that Tannin cannot follow: what happens instead, as with the default.
+  std::string_view instead;
+
+  bool serves(std::string_view device) const {
+    const bool is_one_device = device == "CPU" || device == "GPU" || device == "REFERENCE";
+    return kind.empty() || kind == device || !is_one_device;
+  }
+};
+
+/// No machine has more cores, and a thread for each must not exhaust the system.
+constexpr int max_count = 4096;
+
+template <typename T>
+Any check(const Any& value) {
+  const T typed = value.as<T>();
+  if constexpr (std::is_same_v<T, int> || std::is_same_v<T, unsigned>) {
+    require(std::cmp_greater_equal(typed, 0) && typed <= max_count, "{} is not between 0 and {}.", typed, max_count);
+  } else if constexpr (std::is_same_v<T, element::Type>) {
+    if (typed.is_dynamic()) return element::f32;
+    require(typed == element::f32 || typed == element::f16 || typed == element::bf16, "{} is not f32, f16 or bf16.",
+            typed);
+  }
+  return typed;
+}
+
+template <typename T>
+Row setting(const Property<T>& property, const std::type_identity_t<T>& initial, std::string_view kind = {},
+            std::string_view instead = {}) {
+  return {property.name(), property.help(), check<T>, initial, kind, instead};
+}
+
+template <typename T>
+Row fact(const ReadOnlyProperty<T>& property) {
+  return {property.name(), property.help()};
+}
+
+const std::vector<Row>& rows() {
+  static const std::vector<Row> table{
+      setting(allow_shared_weights, false),
+      setting(enable_profiling, false),
+      setting(hint::execution_mode, hint::ExecutionMode::PERFORMANCE),
+      setting(hint::num_requests, 0),
+      setting(hint::performance_mode, hint::PerformanceMode::LATENCY),
+      setting(inference_num_threads, 0, "CPU"),
+      setting(log::level, log::Level::WARNING),
+      setting(num_streams, streams::AUTO),
+      setting(cache_dir, "", {}, "models are compiled each time"),
+      setting(compilation_num_threads, 0, {}, "the device chooses how many threads compile"),
+      setting(hint::enable_cpu_pinning, false, {}, "the system places the threads"),
+      setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
+      setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
+      fact(supported_properties),
+      fact(tannin::available_devices),
+      fact(range_for_streams),
+      fact(range_for_async_infer_requests),
+      fact(model_name),
+      fact(execution_devices),
+      fact(optimal_number_of_infer_requests),
+      fact(device::full_name),
+      fact(device::architecture),
+      fact(device::type),
+      fact(device::capabilities),
+      fact(intel_gpu::memory_statistics),
+      fact(intel_gpu::device_total_mem_size),
+      fact(intel_gpu::execution_units_count),
+  };
+  return table;
+}
+
+const Row* find_row(std::string_view key) {
+  const auto row = std::ranges::find(rows(), key, &Row::key);
+  return row == rows().end() ? nullptr : &*row;
+}
+
+/// Keys that OpenVINO has dropped, but that programs still use.
+std::pair<std::string, Any> modernized(const std::string& key, const Any& value) {
+  if (key == "CPU_THREADS_NUM") return {inference_num_threads.name(), value};
+  if (key == "CPU_THROUGHPUT_STREAMS" || key == "GPU_THROUGHPUT_STREAMS") return {num_streams.name(), value};
+  if (key == "ENFORCE_BF16") return hint::inference_precision(value.as<bool>() ? element::bf16 : element::f32);
+  return {key, value};
+}
+
+/// The fewest insertions, deletions and changes of a character that turn one text into the other.
+size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<size_t> costs(b.size() + 1);
+  std::iota(costs.begin(), costs.end(), 0);
+  for (const char c : a) {
+    size_t diagonal = costs[0]++;
+    for (size_t j = 0; j < b.size(); ++j) {
+      const size_t best = std::min({costs[j] + 1, costs[j + 1] + 1, diagonal + (c == b[j] ? 0 : 1)});
+      diagonal = std::exchange(costs[j + 1], best);
+    }
+  }
+  return costs.back();
+}
+
+[[noreturn]] void refuse_key(const std::string& key, const AnyMap& known, std::string_view owner) {
+  const std::string wanted = lower_case(key.substr(0, 80));
+  const auto distance = [&](const auto& entry) { return edit_distance(wanted, lower_case(entry.first)); };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  fail("{} has no property '{:.80}'. {}", owner, key,
+       distance(*nearest) <= wanted.size() / 2 ? fmt::format("Did you mean {}?", nearest->first)
+                                               : "SUPPORTED_PROPERTIES lists those that it has.");
+}
+
+constexpr std::string_view section_prefix = "DEVICE_PROPERTIES";
+
+std::string section_key(std::string_view kind) { return fmt::format("{}_{}", section_prefix, kind); }
+
+void add_section(AnyMap& checked, std::string_view device, const Any& entries) {
+  const std::string kind = device_kind(device);
+  const auto properties = entries.as<AnyMap>();
+  for (const auto& entry : properties) {
+    require(!entry.first.starts_with(section_prefix), "{} cannot lie inside each other.", section_prefix);
+  }
+  checked[section_key(kind)] = checked_settings(properties, kind);
+}
+
+}  // namespace
+
+AnyMap checked_settings(const AnyMap& properties, std::string_view kind) {
+  AnyMap checked;
+  for (const auto& entry : properties) {
+    if (entry.first == section_prefix) {
+      for (const auto& [device, entries] : entry.second.as<AnyMap>()) add_section(checked, device, entries);
+    } else if (entry.first.starts_with(section_key(""))) {
+      add_section(checked, entry.first.substr(section_key("").size()), entry.second);
+    } else {
+      const auto place = [&] { return entry.first; };
+      const auto modern = with_context(place, [&] { return modernized(entry.first, entry.second); });
+      const Row* row = find_row(modern.first);
+      if (row == nullptr || !row->serves(kind)) {
+        refuse_key(entry.first, default_settings(kind), kind.empty() ? "Tannin" : kind);
+      }
+      require(row->check != nullptr, "{} is read-only, so it cannot be set. Read it with get_property.", entry.first);
+      checked[modern.first] = with_context(place, [&] { return row->check(modern.second); });
+    }
+  }
+  return checked;
+}
+
+AnyMap default_settings(std::string_view kind) {
+  AnyMap settings;
+  for (const Row& row : rows()) {
+    if (row.check != nullptr && row.serves(kind)) settings.emplace(row.key, row.initial);
+  }
+  return settings;
+}
+
+void apply_settings(AnyMap& settings, const AnyMap& checked, const std::string& kind) {
+  for (auto& [key, value] : settings) {
+    if (const auto given = checked.find(key); given != checked.end()) value = given->second;
+  }
+  if (const auto section = checked.find(section_key(kind)); section != checked.end()) {
+    apply_settings(settings, section->second.as<AnyMap>(), kind);
+  }
+}
+
+Settings take_settings(AnyMap& settings) {
+  for (auto& [key, value] : settings) {
+    const Row& row = *find_row(key);
+    if (row.instead.empty() || value == row.initial) continue;
+    warn(settings, fmt::format("{}={} has no effect: {}.", key, value.as<std::string>(), row.instead));
+    value = row.initial;
+  }
+  return {
+      .throughput = value_in(settings, hint::performance_mode) != hint::PerformanceMode::LATENCY,
+      .accuracy = value_in(settings, hint::execution_mode) == hint::ExecutionMode::ACCURACY,
+      .profiling = value_in(settings, enable_profiling),
+      .streams = std::max<int>(value_in(settings, num_streams), 0),
+      .threads = settings.contains(inference_num_threads.name()) ? value_in(settings, inference_num_threads) : 0,
+  };
+}
+
+void warn(const AnyMap& settings, const std::string& message) {
+  if (value_in(settings, log::level) < log::Level::WARNING) return;
+  static std::mutex mutex;
+  static std::set<std::string> given;
+  const std::scoped_lock lock(mutex);
+  if (given.insert(message).second) std::fprintf(stderr, "Tannin: %s\n", message.c_str());
+}
+
+Any find_property(const std::string& key, const AnyMap& facts, const AnyMap& settings, std::string_view owner) {
+  std::vector<PropertyName> names{{supported_properties.name(), PropertyMutability::RO}};
+  for (const auto& entry : facts) names.emplace_back(entry.first, PropertyMutability::RO);
+  for (const auto& entry : settings) names.emplace_back(entry.first, PropertyMutability::RW);
+  AnyMap all = facts;
+  all.insert(settings.begin(), settings.end());
+  all.emplace(supported_properties.name(), std::move(names));
+  if (!all.contains(key)) refuse_key(key, all, owner);
+  return all[key];
+}
+
+}  // namespace tannin::runtime
+
+namespace tannin {
+
+streams::Num::Num(const std::string& text) : num(AUTO) {
+  const std::string word = lower_case(trimmed(text));
+  if (word == "auto" || word.ends_with("_throughput_auto") || word == "-1") return;
+  num = runtime::check<int>(text).as<int>();
+}
+
+std::pair<std::string, Any> device::properties(const std::string& device, const AnyMap& entries) {
+  return {runtime::section_key(device), entries};
+}
+
+std::string property_help(const std::string& key) {
+  const runtime::Row* row = runtime::find_row(key);
+  return row == nullptr ? "" : row->help;
+}
+
+}  // namespace tannin

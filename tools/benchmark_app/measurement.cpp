@@ -1,0 +1,158 @@
+#include "tools/benchmark_app/measurement.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <condition_variable>
+#include <csignal>
+#include <deque>
+#include <mutex>
+#include <thread>
+
+namespace tannin::tools::benchmark {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::atomic<bool> interrupted = false;
+
+/// The first Ctrl-C ends the measurement; a second one ends the program.
+void note_interrupt(int signal) {
+  interrupted = true;
+  std::signal(signal, SIG_DFL);
+}
+
+/// A bar on standard error, if that is a terminal.
+class Progress {
+ public:
+  ~Progress() {
+    if (is_shown_) std::fputs("\r\033[K", stderr);
+  }
+
+  void show(double share, Clock::time_point now) {
+    if (!is_shown_ || now < next_) return;
+    next_ = now + 200ms;
+    fmt::print(stderr, "\r[{:40}] {:3.0f}%", std::string(static_cast<size_t>(40 * share), '#'), 100 * share);
+  }
+
+ private:
+  bool is_shown_ = isatty(STDERR_FILENO) != 0;
+  Clock::time_point next_;
+};
+
+/// Hands work to whichever request is idle, and notes each latency.
+class Pool {
+ public:
+  Pool(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, Measurement& result)
+      : requests_(requests), sets_(sets), result_(result), runs_(requests.size()) {
+    for (size_t i = 0; i < requests.size(); ++i) {
+      idle_.push_back(i);
+      requests[i].set_callback([this, i](const std::exception_ptr& error) { finish(i, error); });
+    }
+  }
+  ~Pool() { wait_for_idle(requests_.size()); }
+
+  /// Throws if an inference has failed.
+  void wait(size_t idle_count) {
+    if (const std::exception_ptr error = wait_for_idle(idle_count)) std::rethrow_exception(error);
+  }
+
+  /// One request must be idle.
+  void start(size_t set, bool is_async) {
+    std::unique_lock lock(mutex_);
+    const size_t i = idle_.front();
+    if (std::exchange(runs_[i].set, set) != set) bind(requests_[i], sets_[set]);
+    runs_[i].began = Clock::now();
+    is_async ? requests_[i].start_async() : requests_[i].infer();
+    idle_.pop_front();
+    lock.unlock();
+    if (!is_async) finish(i, nullptr);
+  }
+
+ private:
+  struct Run {
+    std::optional<size_t> set;
+    Clock::time_point began;
+  };
+
+  std::exception_ptr wait_for_idle(size_t count) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return idle_.size() >= count; });
+    return error_;
+  }
+
+  void finish(size_t i, const std::exception_ptr& error) {
+    const Clock::time_point now = Clock::now();
+    const std::scoped_lock lock(mutex_);
+    result_.latencies[*runs_[i].set].push_back(static_cast<float>(milliseconds(now - runs_[i].began)));
+    if (error) error_ = error;
+    idle_.push_back(i);
+    changed_.notify_one();
+  }
+
+  std::vector<InferRequest>& requests_;
+  const std::vector<InputSet>& sets_;
+  Measurement& result_;
+  std::vector<Run> runs_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<size_t> idle_;
+  std::exception_ptr error_;
+};
+
+}  // namespace
+
+void bind(InferRequest& request, const InputSet& inputs) {
+  for (size_t i = 0; i < inputs.tensors.size(); ++i) request.set_input_tensor(i, inputs.tensors[i]);
+}
+
+Measurement measure(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, const Options& options) {
+  Measurement result;
+  result.latencies.resize(sets.size());
+  Pool pool(requests, sets, result);
+  Progress progress;
+  std::signal(SIGINT, note_interrupt);
+  const Clock::time_point began = Clock::now();
+  do {
+    pool.wait(1);
+    const Clock::time_point now = Clock::now();
+    const double seconds = milliseconds(now - began) / 1000;
+    const auto count = static_cast<double>(result.iterations);
+    const double share = std::min(options.seconds > 0 ? seconds / options.seconds : 1,
+                                  options.iterations > 0 ? count / options.iterations : 1);
+    if (share >= 1 && result.iterations > 0) break;
+    progress.show(std::min(share, 1.0), now);
+    if (options.max_rate > 0 && count > seconds * options.max_rate) {
+      std::this_thread::sleep_for(std::chrono::duration<double>(std::min(count / options.max_rate - seconds, 0.1)));
+      continue;
+    }
+    const size_t set = result.iterations++ % sets.size();
+    result.frames += sets[set].frames;
+    pool.start(set, options.is_async);
+  } while (!interrupted);
+  pool.wait(requests.size());
+  result.duration_ms = milliseconds(Clock::now() - began);
+  result.was_interrupted = interrupted;
+  std::signal(SIGINT, SIG_DFL);
+  return result;
+}
+
+std::vector<ProfilingInfo> profile_steps(InferRequest& request, const InputSet& inputs) {
+  constexpr size_t max_runs = 31;
+  bind(request, inputs);
+  std::vector<std::vector<ProfilingInfo>> runs;
+  for (const auto end = Clock::now() + 1s; runs.empty() || (runs.size() < max_runs && Clock::now() < end);) {
+    request.infer();
+    runs.push_back(request.get_profiling_info());
+  }
+  std::vector<ProfilingInfo> steps;
+  for (size_t step = 0; step < runs.front().size(); ++step) {
+    const auto middle = runs.begin() + std::ssize(runs) / 2;
+    std::ranges::nth_element(runs, middle, {}, [&](const auto& run) { return run.at(step).exact_time; });
+    steps.push_back((*middle)[step]);
+  }
+  return steps;
+}
+
+}  // namespace tannin::tools::benchmark

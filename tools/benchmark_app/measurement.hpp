@@ -1,0 +1,32 @@
+#pragma once
+
+#include <chrono>
+
+#include "tannin/infer_request.hpp"
+#include "tools/benchmark_app/inputs.hpp"
+
+namespace tannin::tools::benchmark {
+
+using Clock = std::chrono::steady_clock;
+
+inline double milliseconds(Clock::duration time) { return std::chrono::duration<double, std::milli>(time).count(); }
+
+struct Measurement {
+  /// In milliseconds, for each input set.
+  std::vector<std::vector<float>> latencies;
+  size_t iterations = 0;
+  size_t frames = 0;
+  double duration_ms = 0;
+  bool was_interrupted = false;
+};
+
+void bind(InferRequest& request, const InputSet& inputs);
+
+/// Keeps the requests busy, with the input sets in turn, until both the time and the count are reached or Ctrl-C is
+/// hit.
+Measurement measure(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, const Options& options);
+
+/// Runs the request alone a few times, and gives each step its median time.
+std::vector<ProfilingInfo> profile_steps(InferRequest& request, const InputSet& inputs);
+
+}  // namespace tannin::tools::benchmark

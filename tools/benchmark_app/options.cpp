@@ -1,0 +1,85 @@
+#include "tools/benchmark_app/options.hpp"
+
+#include "tannin/properties.hpp"
+#include "tools/kit/command_line.hpp"
+#include "tools/kit/failure.hpp"
+
+namespace tannin::tools::benchmark {
+
+std::optional<Options> parse_options(int argc, char** argv) {
+  constexpr int no_limit = std::numeric_limits<int>::max();
+  Options options;
+  std::string mode;
+  std::string api;
+  std::string order;
+  std::vector<std::string> properties;
+  std::map<std::string, std::string> settings;
+
+  const Command command("benchmark_app", "Measures a model's latency and throughput. Long names take one dash or two.");
+  command.required("-m,--path_to_model", options.model, "The model's .xml file.");
+  command.option("-d,--target_device", options.device, "CPU, GPU, GPU.<n> or AUTO.");
+  command.option("-i,--paths_to_input", options.input_files,
+                 "Input files or folders, each as PATH or NAME:PATH. Without any, inputs are random.");
+  command.choice("--hint,--perf_hint", mode,
+                 {"latency", "throughput", "tput", "cumulative_throughput", "ctput", "none"},
+                 "What to favour. The default is throughput, or latency with -api sync.");
+  command.option("-t,--time", options.seconds, 1e9, "Seconds to run. The default is 60, unless -niter is given.");
+  command.option("--niter,--number_iterations", options.iterations, no_limit, "Inferences to run.");
+  command.option("--max_irate", options.max_rate, 1e9, "The most inferences to start in a second.");
+  command.choice("--api,--api_type", api, {"sync", "async"}, "The default is async, or sync with -hint latency.");
+  command.option("--nireq,--number_infer_requests", options.requests, 4096, "Requests to run at once.");
+  command.flag("--no_warmup", options.no_warmup, "Count the first inference too.");
+
+  command.option("--shape", options.shape, "Reshape the model: [1,3,224,224], or a[1,?],b[1,1..8].");
+  command.option("--data_shape", options.data_shape, "Shapes for dynamic inputs, used in turn: a[1,16][1,64].");
+  command.option("--layout", options.layout, "What the inputs' axes mean: [NCHW], or a[NCHW],b[NC].");
+  command.option("-b,--batch_size", options.batch, no_limit, "Reshape the model to this batch size.");
+
+  command.option("--nstreams,--number_streams", settings[num_streams.name()], num_streams.help());
+  command.option("--nthreads,--number_threads", settings[inference_num_threads.name()], inference_num_threads.help());
+  command.option("--infer_precision", settings[hint::inference_precision.name()], hint::inference_precision.help());
+  command.option("--pin", settings[hint::enable_cpu_pinning.name()], hint::enable_cpu_pinning.help());
+  command.option("--cdir,--cache_dir", settings[cache_dir.name()], cache_dir.help());
+  command.option("-p,--property", properties, "Any other properties, as KEY=VALUE.");
+
+  command.option("--latency_percentile", options.percentile, 100, "Report this percentile in place of the median.");
+  command.flag("--pc,--perf_counts", options.shows_steps, "Show each step's time and algorithm.");
+  command.choice("--pcsort,--perf_counts_sort", order, {"no_sort", "sort", "simple_sort"},
+                 "The same, slowest first. simple_sort leaves out the steps that did no work.");
+  command.flag("--pcseq", options.shows_each_shape, "Show the latency of each -data_shape apart.");
+  if (!command.parse(argc, argv)) return std::nullopt;
+
+  if (mode.empty()) mode = api == "sync" ? "latency" : "throughput";
+  if (mode == "tput") mode = "throughput";
+  if (mode == "ctput") mode = "cumulative_throughput";
+  if (mode != "none") settings[hint::performance_mode.name()] = mode;
+  options.is_async = api.empty() ? mode != "latency" || options.requests > 1 : api == "async";
+  if (options.iterations == 0 && options.seconds == 0) options.seconds = 60;
+  options.shows_steps = options.shows_steps || !order.empty();
+  options.sorts_steps = order == "sort" || order == "simple_sort";
+  options.hides_idle_steps = order == "simple_sort";
+
+  options.properties = parse_properties(properties);
+  if (options.shows_steps) options.properties[enable_profiling.name()] = true;
+  for (const auto& [key, value] : settings) {
+    if (!value.empty()) options.properties.emplace(key, value);
+  }
+  return options;
+}
+
+std::map<std::string, std::vector<std::string>> parse_bracketed(const std::string& text) {
+  std::map<std::string, std::vector<std::string>> groups;
+  std::string name;
+  for (size_t start = 0; start < text.size();) {
+    const size_t open = text.find('[', start);
+    const size_t close = text.find(']', open);
+    if (close == std::string::npos) refuse("'{:.200}' is not of the form [...] or name[...],other[...].", text);
+    const size_t first = text.find_first_not_of(", ", start);
+    if (first < open) name = text.substr(first, open - first);
+    groups[name].push_back(text.substr(open + 1, close - open - 1));
+    start = text.find_first_not_of(", ", close + 1);
+  }
+  return groups;
+}
+
+}  // namespace tannin::tools::benchmark

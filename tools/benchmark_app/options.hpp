@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tannin/any.hpp"
+
+namespace tannin::tools::benchmark {
+
+/// The command line. Empty text and 0 mean that an option was not given.
+struct Options {
+  std::string model;
+  std::string device = "CPU";
+  std::vector<std::string> input_files;
+  AnyMap properties;
+
+  std::string shape;
+  std::string data_shape;
+  std::string layout;
+  int batch = 0;
+
+  bool is_async = true;
+  int requests = 0;
+  int iterations = 0;
+  double seconds = 0;
+  /// Inferences started in a second.
+  double max_rate = 0;
+  bool no_warmup = false;
+
+  int percentile = 50;
+  bool shows_steps = false;
+  bool sorts_steps = false;
+  bool hides_idle_steps = false;
+  bool shows_each_shape = false;
+};
+
+/// Nothing if the help was asked for.
+std::optional<Options> parse_options(int argc, char** argv);
+
+/// Reads "name[a][b],other[c]" as {name: {a, b}, other: {c}}. The name of "[a]" is "", which stands for every input.
+std::map<std::string, std::vector<std::string>> parse_bracketed(const std::string& text);
+
+}  // namespace tannin::tools::benchmark

@@ -1,0 +1,125 @@
+#include "tools/benchmark_app/report.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "tools/kit/text.hpp"
+
+namespace tannin::tools::benchmark {
+namespace {
+
+/// Two decimals, as in OpenVINO, and more where those would not show three digits.
+std::string figure(double value) {
+  const int decimals = value > 0 ? std::clamp(2 - static_cast<int>(std::floor(std::log10(value))), 2, 6) : 2;
+  return fmt::format("{:.{}f}", value, decimals);
+}
+
+void report_latency(std::vector<float> latencies, int percentile) {
+  if (latencies.empty()) return;
+  std::ranges::sort(latencies);
+  const size_t count = latencies.size();
+  const auto line = [](std::string_view label, double value) { info("   {:18}{} ms", label, figure(value)); };
+  line(percentile == 50 ? "Median:" : fmt::format("{} percentile:", percentile),
+       latencies[std::min(count * percentile / 100, count - 1)]);
+  line("Average:", std::accumulate(latencies.begin(), latencies.end(), 0.0) / static_cast<double>(count));
+  line("Min:", latencies.front());
+  line("Max:", latencies.back());
+}
+
+std::string shapes_of(const InputSet& set) {
+  std::string text;
+  for (const Tensor& tensor : set.tensors) {
+    text += " " + tensor.get_element_type().to_string() + tensor.get_shape().to_string();
+  }
+  return text;
+}
+
+void report_port_list(std::string_view title, const std::vector<Output<const Node>>& ports) {
+  info("{}", title);
+  for (const auto& port : ports) {
+    info("    {} (node: {}) : {} / {} / {}", port.get_names().empty() ? "***NO_NAME***" : port.get_any_name(),
+         port.get_node()->get_friendly_name(), port.get_element_type().to_string(),
+         layout::get_layout(port).to_string(), port.get_partial_shape().to_string());
+  }
+}
+
+void report_algorithms(const std::vector<ProfilingInfo>& steps, double total_ms) {
+  struct Sum {
+    double ms = 0;
+    int steps = 0;
+  };
+  std::map<std::string, Sum> by_algorithm;
+  for (const ProfilingInfo& step : steps) {
+    if (step.status != ProfilingInfo::EXECUTED) continue;
+    Sum& sum = by_algorithm[step.node_type + " " + step.exec_type];
+    sum.ms += milliseconds(step.exact_time);
+    ++sum.steps;
+  }
+  std::vector<std::pair<std::string, Sum>> sums(by_algorithm.begin(), by_algorithm.end());
+  std::ranges::sort(sums, std::greater(), [](const auto& entry) { return entry.second.ms; });
+  info("By op and algorithm:");
+  for (const auto& [name, sum] : sums) {
+    info("{:10.4f} ms {:5.1f}% {:4} x {}", sum.ms, total_ms > 0 ? 100 * sum.ms / total_ms : 0, sum.steps, name);
+  }
+}
+
+}  // namespace
+
+void print_info(std::string_view line) {
+  fmt::print("[ INFO ] {}\n", printable(line));
+  std::fflush(stdout);
+}
+
+void report_ports(const Model& model) {
+  report_port_list("Model inputs:", model.inputs());
+  report_port_list("Model outputs:", model.outputs());
+}
+
+void report_properties(const CompiledModel& compiled) {
+  info("Model:");
+  for (const std::string& key : compiled.get_property(supported_properties)) {
+    if (key != supported_properties) info("  {}: {}", key, compiled.get_property(key).as<std::string>());
+  }
+}
+
+void report_inputs(const std::vector<InputSet>& sets) {
+  for (size_t i = 0; i < sets.size(); ++i) info("Input set {}:{}", i, shapes_of(sets[i]));
+  info("Model batch size: {}", sets.front().frames);
+}
+
+void report_steps(std::vector<ProfilingInfo> steps, const Options& options) {
+  if (options.sorts_steps) std::ranges::stable_sort(steps, std::greater(), &ProfilingInfo::exact_time);
+  double total_ms = 0;
+  info("Performance counts, as medians of one request running alone:");
+  for (const ProfilingInfo& step : steps) {
+    const bool is_executed = step.status == ProfilingInfo::EXECUTED;
+    if (!is_executed && options.hides_idle_steps) continue;
+    total_ms += milliseconds(step.exact_time);
+    const std::string& name = step.node_name;
+    constexpr size_t width = 40;
+    info("{:{}} {:13} layerType: {:20} execType: {:24} realTime (ms): {:9.4f}  {}",
+         name.size() > width ? "..." + name.substr(name.size() - width + 3) : name, width,
+         is_executed ? "EXECUTED" : "OPTIMIZED_OUT", step.node_type, step.exec_type.empty() ? "none" : step.exec_type,
+         milliseconds(step.exact_time), step.output);
+  }
+  report_algorithms(steps, total_ms);
+  info("Total time: {} milliseconds", figure(total_ms));
+}
+
+void report_measurement(const Measurement& measurement, const std::vector<InputSet>& sets, const Options& options) {
+  if (measurement.was_interrupted) info("Interrupted. These are the results so far.");
+  info("Count:               {} iterations", measurement.iterations);
+  info("Duration:            {} ms", figure(measurement.duration_ms));
+  info("Latency:");
+  std::vector<float> all;
+  for (const auto& latencies : measurement.latencies) all.insert(all.end(), latencies.begin(), latencies.end());
+  report_latency(std::move(all), options.percentile);
+  for (size_t i = 0; options.shows_each_shape && i < sets.size(); ++i) {
+    info("Latency of input set {}:{}", i, shapes_of(sets[i]));
+    report_latency(measurement.latencies[i], options.percentile);
+  }
+  info("Throughput:          {} FPS", figure(1000 * static_cast<double>(measurement.frames) / measurement.duration_ms));
+}
+
+}  // namespace tannin::tools::benchmark

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <functional>
+
+#include "tools/kit/command_line.hpp"
+
+namespace tannin::tools {
+
+/// Each declares a subcommand's options, and returns what to do once they are parsed.
+std::function<void()> declare_run(const Command& command);
+
+}  // namespace tannin::tools

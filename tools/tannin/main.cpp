@@ -1,0 +1,21 @@
+#include "tools/kit/failure.hpp"
+#include "tools/tannin/commands.hpp"
+
+namespace tannin::tools {
+namespace {
+
+void dispatch(int argc, char** argv) {
+  const Command program("tannin", "Works with OpenVINO IR models.");
+  const Command run = program.subcommand("run", "Run a model on .npy files, and write its outputs as .npy files.");
+  const std::pair<Command, std::function<void()>> commands[]{{run, declare_run(run)}};
+  if (!program.parse(argc, argv)) return;
+  for (const auto& [command, action] : commands) {
+    if (command.was_chosen()) return action();
+  }
+  refuse("Name a command, as in `tannin run`. Run with -h to see them.");
+}
+
+}  // namespace
+}  // namespace tannin::tools
+
+int main(int argc, char** argv) { return tannin::tools::guarded("tannin: ", tannin::tools::dispatch, argc, argv); }
