@@ -26,7 +26,7 @@ bool is_literal(const Node& node, Value input) {
 }
 
 // A ShapeOf reads the first tensor that has its shape, and so stands in the way of as little fusion as it can.
-void hoist_shapes(Graph& graph) {
+void hoist_shapes(Graph& graph, const Target& target) {
   std::map<std::vector<std::pair<int64_t, uint64_t>>, Value> first_with_shape;
   const auto first_like = [&](Value value) {
     if (!value.fact().shape || value.fact().is_static()) return value;
@@ -43,6 +43,8 @@ void hoist_shapes(Graph& graph) {
     }
   }
   graph.sort();
+  // Merges the shape arithmetic that has become the same.
+  sweep(graph, {}, target);
 }
 
 // Element-wise nodes that become one chain. Only the first, the root, has users outside.
@@ -266,7 +268,7 @@ class Fusion {
 }  // namespace
 
 void fuse(Graph& graph, const Target& target) {
-  hoist_shapes(graph);
+  hoist_shapes(graph, target);
   Fusion(graph, target).run();
 }
 

@@ -52,6 +52,8 @@ Rules make_rules() {
       {"hswish", one_of({x * op("HSigmoid", {x}), divided(x * relu6, 6), divided(x, 6) * relu6}), to("HSwish")},
       // max(x, 0) = relu(x)
       {"relu", op("Maximum", {x, 0}), to("Relu")},
+      // relu(relu(x)) = relu(x)
+      {"repeated relu", op("Relu", {op("Relu").shared()}), [](Match& m) { return m.input(0); }},
       // min(max(x, low), high) = max(min(x, high), low) = clamp(x, low, high)
       {"clamp",
        one_of({op("Minimum", {one_of({op("Maximum", {x, low}), op("Relu", {x})}), high}),

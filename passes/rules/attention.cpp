@@ -110,13 +110,17 @@ bool comes_from_transpose(Value value, int depth = longest_trace) {
   });
 }
 
-// Whether q, k and v are [batch, heads, tokens, depth] tensors that the model made from rows of heads.
-bool has_rows_of_heads(const Values& qkv) {
+// Whether q, k and v are [batch, heads, tokens, depth] tensors whose heads can be put side by side.
+bool has_static_heads(const Values& qkv) {
   const auto has_heads = [](Value x) {
     return rank_of(x) == 4 && is_static(Dims{dims_of(x)[1], dims_of(x)[3]}) && !ir::product(dims_of(x)).is(0);
   };
-  return std::ranges::all_of(qkv, has_heads) && dims_of(qkv[1])[1] == dims_of(qkv[2])[1] &&
-         std::ranges::count_if(qkv, [](Value x) { return comes_from_transpose(x); }) >= 2;
+  return std::ranges::all_of(qkv, has_heads) && dims_of(qkv[1])[1] == dims_of(qkv[2])[1];
+}
+
+// Whether the model also made them from such rows of heads.
+bool has_rows_of_heads(const Values& qkv) {
+  return has_static_heads(qkv) && std::ranges::count_if(qkv, [](Value x) { return comes_from_transpose(x); }) >= 2;
 }
 
 // Attention takes its batch axes from q alone, so q is repeated along those that `other` may add. Sizes that are
@@ -146,6 +150,28 @@ Value additive_mask(Match& m) {
   return m.make("Select", {mask, m.graph.add_scalar(type, 0), m.graph.add_scalar(type, -HUGE_VAL)});
 }
 
+// The [batch, heads, tokens, depth] tensor whose heads `x` repeats, each several times in a row.
+Value unrepeated(Value x) {
+  if (!x.node->op->is_view || rank_of(x) != 4) return {};
+  const Node& repeat = *x.node->inputs[0].node;
+  if (!repeat.is("Tile") && !(repeat.is("Broadcast") && repeat.inputs.size() == 2)) return {};
+  const Value narrow = repeat.inputs[0];
+  if (rank_of(narrow) != 5 || repeat.outputs[0].fact.rank() != 5 || !dims_of(narrow)[2].is(1)) return {};
+  const Dims& wide = repeat.outputs[0].fact.dims();
+  const bool repeats_only_heads = same(picked(wide, {0, 1, 3, 4}), picked(dims_of(narrow), {0, 1, 3, 4}));
+  return repeats_only_heads && same(dims_of(x), Dims{wide[0], wide[1] * wide[2], wide[3], wide[4]}) ? narrow : Value{};
+}
+
+// Attention lets several heads read one key head by itself.
+void share_key_heads(Graph& graph, Values& qkv) {
+  const Value k = unrepeated(qkv[1]);
+  const Value v = unrepeated(qkv[2]);
+  if (!k || !v || rank_of(qkv[0]) != 4 || !same(dims_of(qkv[0])[1], dims_of(qkv[1])[1])) return;
+  const auto without_repeats = [&](Value x) { return simple_reshape(graph, x, picked(dims_of(x), {0, 1, 3, 4})); };
+  const Values shared{qkv[0], without_repeats(k), without_repeats(v)};
+  if (has_rows_of_heads(shared)) qkv = shared;
+}
+
 Replacement lowered_attention(Match& m) {
   if (m.root.inputs.size() > 5) return {};
   double scale = m.root.inputs.size() > 4 ? scalar_of(m.input(4)).value_or(0) : 0;
@@ -156,9 +182,11 @@ Replacement lowered_attention(Match& m) {
     scale = 1;
   }
   Value mask = additive_mask(m);
-  const bool uses_rows = has_rows_of_heads(inputs) && (!mask || rank_of(mask) <= 4);
   q = with_batch_of(m.graph, with_batch_of(m.graph, q, inputs[1], false), inputs[2], false);
   if (mask) q = with_batch_of(m.graph, q, mask, true);
+  share_key_heads(m.graph, inputs);
+  const bool shares_heads = inputs[1] != m.input(1);
+  const bool uses_rows = shares_heads || (has_rows_of_heads({m.input(0), m.input(1), m.input(2)}) && rank_of(q) == 4);
   ir::Attributes attributes{{"scale", scale}, {"causal", m.root.attributes.flag("causal")}};
   if (!uses_rows || !dims_of(q)[1].is_static()) {
     // All leading axes are batch axes, and there is one head.

@@ -45,6 +45,31 @@ std::optional<Dims> dims_before_view(Value operand, Value x, Value view) {
 
 Value behind_view(Value value) { return value.node->op->is_view ? value.node->inputs[0] : value; }
 
+// Whether a sum or an element-wise op gives the value, by way of views and transposes that have no other user.
+bool is_rearranged_work(Value value) {
+  constexpr int longest_way = 4;
+  for (int step = 0; step < longest_way && has_one_use(value); ++step) {
+    if (!value.node->op->is_view && !order_of(*value.node)) return is_sum(value) || is_elementwise(*value.node->op);
+    value = value.node->inputs[0];
+  }
+  return false;
+}
+
+// f(transpose(x), c) = transpose(f(x, transpose^-1(c))), so that an activation after a shuffle fuses with what is
+// before.
+Replacement before_transpose(Match& m) {
+  const auto moved = std::ranges::find_if_not(m.root.inputs, is_constant);
+  if (moved == m.root.inputs.end() || !same_shape(*moved, m.output())) return {};
+  const std::optional<Ints> order = order_of(*moved->node);
+  if (!order || !is_rearranged_work(*moved)) return {};
+  Values inputs = m.root.inputs;
+  for (Value& input : inputs) {
+    if (input != *moved && !is_constant(input)) return {};
+    if (rank_of(input) > 0) input = transpose(m.graph, with_rank(m.graph, input, std::ssize(*order)), inverse(*order));
+  }
+  return transpose(m.graph, m.remake(inputs).output(), *order);
+}
+
 // f(view(x), y) = view(f(x, view(y))), so that f can fuse with the producer of x. That must be the latest operand.
 Replacement before_view(Match& m) {
   Value view;
@@ -54,7 +79,9 @@ Replacement before_view(Match& m) {
   }
   if (!view || !view.node->op->is_view || !same_shape(view, m.output()) || view.fact().values) return {};
   const Value x = behind_view(view);
-  const bool is_computed = is_elementwise(*x.node->op) || x.node->op->evaluate != nullptr;
+  const auto moves_too = [&](Value input) { return input == view || is_constant(input); };
+  const bool is_computed = is_elementwise(*x.node->op) || x.node->op->evaluate != nullptr ||
+                           (is_rearranged_work(x) && std::ranges::all_of(m.root.inputs, moves_too));
   if (!is_computed || !has_one_use(x) || std::ranges::count(m.root.inputs, view) != std::ssize(view.output().uses))
     return {};
   Values inputs = m.root.inputs;
@@ -107,6 +134,7 @@ Rules make_rules() {
       {"shift as sum", one_of({scaled, scaled + a}) - b,
        [=](Match& m) { return m.make("Add", {m.input(0), m.make("Negative", {m[b]})}); }},
       {"before a view", op_if(is_elementwise), before_view},
+      {"before a transpose", op_if(is_elementwise), before_transpose},
       {"stored table", op("Gather", {constant()}), stored_table},
   };
 }

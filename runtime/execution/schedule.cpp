@@ -17,6 +17,12 @@ bool is_small(const ir::Fact& fact) {
   return fact.is_static() && product(*fact.shape).value() <= ir::small_tensor_elements;
 }
 
+// Positions, such as those of a sequence's tokens: integers along one axis of any length.
+bool is_index_list(const ir::Fact& fact) {
+  if (!fact.type.is_integral() || !fact.shape) return false;
+  return std::ranges::count_if(*fact.shape, [](const ir::Dim& dim) { return dim.max() > 1; }) <= 1;
+}
+
 bool is_boundary(const Node& node) { return node.is("Parameter") || node.is("Constant") || node.is("Result"); }
 
 bool is_computable(const Node& node) {
@@ -49,8 +55,7 @@ class Scheduler {
     return of(*value.node).placement == Placement::inferred;
   }
 
-  // Shape arithmetic is what follows from shapes and stays small, or is a vector, such as a Range, that the host would
-  // otherwise compute in every run.
+  // Shape arithmetic is what follows from shapes and stays small, or is a vector that would be the same in every run.
   void place(const Node& node, const passes::Target& target) {
     Assignment& assignment = of(node);
     assignment.is_planned_from.resize(node.outputs.size());
@@ -62,7 +67,8 @@ class Scheduler {
       return;
     const auto is_cheap = [&](const ir::Output& output) {
       const ir::Fact& fact = output.fact;
-      return is_small(fact) || (assignment.placement == Placement::host && fact.shape && fact.rank() == 1);
+      return is_small(fact) || is_index_list(fact) ||
+             (assignment.placement == Placement::host && fact.shape && fact.rank() == 1);
     };
     if (std::ranges::all_of(node.outputs, is_cheap)) assignment.placement = Placement::inferred;
   }
