@@ -1,5 +1,6 @@
 // Arithmetic on sizes. Inference follows integers but not reals, so these rules tell it more about shapes.
 
+#include <algorithm>
 #include <cmath>
 
 #include "passes/axes.hpp"
