@@ -11,7 +11,8 @@ inline std::string kernels_of(const ir::Graph& graph, const std::vector<std::vec
   std::vector<std::vector<Tensor>> runs;
   runs.reserve(shapes.size());
   for (const std::vector<ir::Ints>& each : shapes) runs.push_back(tensors_of(each));
-  EXPECT_TRUE(runs_alike_on_the_host(graph, runs.empty() ? std::vector{random_inputs(graph)} : runs));
+  if (runs.empty()) runs.push_back(random_inputs(graph));
+  EXPECT_TRUE(runs_alike_on_the_host(graph, runs));
   Toy toy;
   const auto program = toy.compile(graph);
   std::vector<std::string> names;
