@@ -1,0 +1,88 @@
+#include "plugins/gpu/backend.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <future>
+#include <thread>
+
+#include "plugins/gpu/driver/queue.hpp"
+#include "plugins/gpu/family.hpp"
+#include "plugins/gpu/weights.hpp"
+#include "system/error.hpp"
+
+namespace tannin::gpu {
+namespace {
+
+// Each holds a compiler or a layer's weights in memory.
+constexpr size_t most_workers = 16;
+
+/// Calls `work` with each index below `count`. Once one throws no more are started, and its exception is passed on.
+void in_parallel(size_t count, size_t workers, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  const auto drain = [&] {
+    try {
+      for (size_t index = next++; index < count; index = next++) work(index);
+    } catch (...) {
+      next = count;
+      throw;
+    }
+  };
+  std::vector<std::future<void>> others;
+  for (size_t i = 1; i < std::min(workers, count); ++i) others.push_back(std::async(std::launch::async, drain));
+  drain();
+  for (std::future<void>& other : others) other.get();
+}
+
+class Backend final : public runtime::Backend {
+ public:
+  Backend(std::shared_ptr<Context> context, const runtime::Settings& settings)
+      : context_(std::move(context)), settings_(settings) {
+    if (settings_.streams == 0) settings_.streams = settings_.throughput ? throughput_streams : 1;
+    workers_ =
+        std::min<size_t>(settings_.threads > 0 ? settings_.threads : std::thread::hardware_concurrency(), most_workers);
+    if (settings_.threads == 0) settings_.threads = settings_.streams;
+  }
+
+  bool supports(const ir::Node& node) const override { return family_of(node) != nullptr; }
+
+  bool supports_epilogue(const ir::Node& node, const ir::Chain& epilogue) const override {
+    const Family* family = family_of(node);
+    return family != nullptr && family->takes_epilogue && Output::can_apply(node, epilogue);
+  }
+
+  std::vector<std::unique_ptr<runtime::Kernel>> create(std::span<const ir::Node* const> nodes) override {
+    Workshop workshop(*context_, settings_);
+    std::vector<std::unique_ptr<runtime::Kernel>> kernels(nodes.size());
+    in_parallel(nodes.size(), workers_, [&](size_t i) {
+      const ir::Node& node = *nodes[i];
+      const Family* family = family_of(node);
+      if (family == nullptr) fail("The GPU has no kernel for {}.", node);
+      kernels[i] = with_context([&] { return node.to_string(); }, [&] { return family->create(node, workshop); });
+    });
+    const std::vector<std::shared_ptr<Program>>& programs = workshop.programs();
+    in_parallel(programs.size(), workers_, [&](size_t i) { programs[i]->build(); });
+    return kernels;
+  }
+
+  BufferPointer upload(const ir::Constant& constant) override { return gpu::upload(*context_, constant); }
+  BufferPointer allocate(size_t bytes, runtime::Purpose purpose) override { return context_->allocate(bytes, purpose); }
+  BufferPointer borrow(std::span<std::byte> /*memory*/) override { return nullptr; }
+  std::unique_ptr<runtime::Queue> make_queue() override { return gpu::make_queue(*context_, settings_.profiling); }
+
+  size_t largest_buffer() const override { return context_->hardware().largest_buffer; }
+  runtime::Settings settings() const override { return settings_; }
+  bool is_sanitized() const override { return context_->hardware().platform_name == "Oclgrind"; }
+
+ private:
+  std::shared_ptr<Context> context_;
+  runtime::Settings settings_;
+  size_t workers_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Backend> make_backend(std::shared_ptr<Context> context, const runtime::Settings& settings) {
+  return std::make_unique<Backend>(std::move(context), settings);
+}
+
+}  // namespace tannin::gpu

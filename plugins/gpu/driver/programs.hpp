@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "plugins/gpu/driver/hardware.hpp"
+
+namespace tannin::gpu {
+
+/// OpenCL C text, and what the driver makes of it. Any thread may use it.
+class Program {
+ public:
+  Program(cl_context context, const Hardware& hardware, std::string name, std::string text)
+      : context_(context), hardware_(hardware), name_(std::move(name)), text_(std::move(text)) {}
+
+  const std::string& text() const { return text_; }
+  /// Does nothing the second time. Throws with the compiler's log.
+  void build();
+  /// A new kernel object of the built program.
+  Owned<cl_kernel> kernel(const char* entry) const;
+
+ private:
+  cl_context context_;
+  const Hardware& hardware_;
+  std::string name_;
+  std::string text_;
+  std::mutex building_;
+  Owned<cl_program> program_;
+};
+
+/// The programs of one context. Nodes and models that need the same text share one. Any thread may use it.
+class Programs {
+ public:
+  Programs(cl_context context, const Hardware& hardware) : context_(context), hardware_(hardware) {}
+
+  /// It may not have been built yet.
+  std::shared_ptr<Program> find(const std::string& name, const std::string& text);
+
+ private:
+  cl_context context_;
+  const Hardware& hardware_;
+  std::mutex mutex_;
+  std::map<std::string_view, std::shared_ptr<Program>> by_text_;
+};
+
+}  // namespace tannin::gpu

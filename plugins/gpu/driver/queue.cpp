@@ -1,0 +1,172 @@
+#include "plugins/gpu/driver/queue.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <thread>
+#include <utility>
+
+#include "plugins/gpu/driver/staging.hpp"
+#include "plugins/gpu/driver/task.hpp"
+
+namespace tannin::gpu {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Systems reset a GPU that is busy with one submission for a second or two. At a quarter of its peak rate, this much
+// work takes 100 ms.
+constexpr double peak_seconds_per_slice = 0.025;
+// Some drivers spin while they wait. Past this much work, napping costs under 3% of the time.
+constexpr double longest_busy_wait_seconds = 0.005;
+constexpr auto nap = 100us;
+// The host fills the next piece of pinned memory while the device takes this one.
+constexpr size_t transfer_piece = 1 << 20;
+
+class Queue final : public runtime::Queue {
+ public:
+  Queue(const Context& context, bool profiling)
+      : peak_rate_(context.hardware().peak_rate),
+        profiling_(profiling),
+        queue_(context.make_queue(profiling)),
+        staging_(context, queue_.get()) {}
+  // Transfers that an error left behind must not outlive the request's memory.
+  ~Queue() override { clFinish(queue_.get()); }
+
+  void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> source) override {
+    std::byte* pinned = staging_.take(source.size());
+    const size_t piece = pinned != nullptr ? transfer_piece : source.size();
+    for (size_t done = 0; done < source.size(); done += piece) {
+      const size_t bytes = std::min(piece, source.size() - done);
+      const void* from = pinned != nullptr ? std::memcpy(pinned + done, &source[done], bytes) : &source[done];
+      check(clEnqueueWriteBuffer(queue_.get(), DeviceBuffer::handle(&buffer), CL_FALSE, offset + done, bytes, from, 0,
+                                 nullptr, nullptr),
+            "copy to the device");
+      flush();
+    }
+  }
+
+  void read(const runtime::Buffer& buffer, size_t offset, std::span<std::byte> destination) override {
+    if (destination.empty()) return;
+    std::byte* pinned = staging_.take(destination.size());
+    check(clEnqueueReadBuffer(queue_.get(), DeviceBuffer::handle(&buffer), CL_FALSE, offset, destination.size(),
+                              pinned != nullptr ? pinned : destination.data(), 0, nullptr, nullptr),
+          "copy from the device");
+    if (pinned != nullptr) arrivals_.push_back({pinned, destination});
+  }
+
+  void copy(const runtime::Rows& source, const runtime::Rows& destination, size_t rows, size_t row_bytes) override {
+    cl_mem from = DeviceBuffer::handle(source.buffer);
+    cl_mem to = DeviceBuffer::handle(destination.buffer);
+    const size_t from_origin[] = {source.offset, 0, 0};
+    const size_t to_origin[] = {destination.offset, 0, 0};
+    const size_t region[] = {row_bytes, rows, 1};
+    const bool is_contiguous = rows == 1 || (source.pitch == row_bytes && destination.pitch == row_bytes);
+    check(is_contiguous ? clEnqueueCopyBuffer(queue_.get(), from, to, source.offset, destination.offset,
+                                              rows * row_bytes, 0, nullptr, nullptr)
+                        : clEnqueueCopyBufferRect(queue_.get(), from, to, from_origin, to_origin, region, source.pitch,
+                                                  0, destination.pitch, 0, 0, nullptr, nullptr),
+          "copy within the device");
+  }
+
+  void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
+    std::ranges::fill(times, 0ns);
+    for (size_t i = 0; i < tasks.size(); ++i) {
+      for (const Launch& launch : static_cast<const Task*>(tasks[i])->launches()) {
+        enqueue(launch, profiling_ && !times.empty() ? &times[i] : nullptr);
+      }
+    }
+  }
+
+  void finish() override {
+    const std::vector<Arrival> arrivals = std::exchange(arrivals_, {});
+    const std::vector<Timing> timings = std::exchange(timings_, {});
+    const bool is_long = std::exchange(seconds_queued_, 0) > longest_busy_wait_seconds || last_slice_;
+    last_slice_.reset();
+    if (is_long) sleep_until(mark().get());
+    check(clFinish(queue_.get()), "finish its work");
+
+    for (const auto& [pinned, destination] : arrivals) std::memcpy(destination.data(), pinned, destination.size());
+    staging_.reset();
+    for (const auto& [event, time] : timings) {
+      *time +=
+          std::chrono::nanoseconds(query<cl_ulong>(clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END) -
+                                   query<cl_ulong>(clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_START));
+    }
+  }
+
+ private:
+  struct Arrival {
+    const std::byte* pinned;
+    std::span<std::byte> destination;
+  };
+  struct Timing {
+    Owned<cl_event> event;
+    std::chrono::nanoseconds* time;
+  };
+
+  void flush() { check(clFlush(queue_.get()), "start its work"); }
+
+  /// An event that completes with all that is queued, which is sent on its way.
+  Owned<cl_event> mark() {
+    cl_event event = nullptr;
+    check(clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "queue a marker");
+    Owned<cl_event> owned(event);
+    flush();
+    return owned;
+  }
+
+  static void sleep_until(cl_event event) {
+    cl_int state = CL_QUEUED;
+    while (true) {
+      check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
+      if (state <= CL_COMPLETE) return check(state, "finish its work");
+      std::this_thread::sleep_for(nap);
+    }
+  }
+
+  // The host stays at most two slices ahead of the device, so a request that is cancelled has little left to wait for.
+  void end_slice() {
+    seconds_queued_ = 0;
+    const Owned<cl_event> previous = std::exchange(last_slice_, mark());
+    if (previous) sleep_until(previous.get());
+  }
+
+  void enqueue(const Launch& launch, std::chrono::nanoseconds* time) {
+    const Grid& grid = launch.grid;
+    const double seconds = grid.operations / peak_rate_;
+    const int64_t step = ir::ceil_div(grid.groups, 1 + static_cast<int64_t>(seconds / peak_seconds_per_slice));
+    for (int64_t first = 0; first < grid.groups; first += step) {
+      const int64_t groups = std::min(step, grid.groups - first);
+      const double share = seconds * static_cast<double>(groups) / static_cast<double>(grid.groups);
+      if (seconds_queued_ + share > peak_seconds_per_slice) end_slice();
+      seconds_queued_ += share;
+
+      const size_t group_size = grid.group_size;
+      const size_t offset = first * group_size;
+      const size_t items = groups * group_size;
+      cl_event event = nullptr;
+      check(clEnqueueNDRangeKernel(queue_.get(), launch.kernel.get(), 1, &offset, &items, &group_size, 0, nullptr,
+                                   time != nullptr ? &event : nullptr),
+            "launch a kernel");
+      if (time != nullptr) timings_.push_back({Owned<cl_event>(event), time});
+    }
+  }
+
+  double peak_rate_;
+  bool profiling_;
+  Owned<cl_command_queue> queue_;
+  Staging staging_;
+  std::vector<Arrival> arrivals_;
+  std::vector<Timing> timings_;
+  /// What the launches since the last slice would take at the peak rate.
+  double seconds_queued_ = 0;
+  Owned<cl_event> last_slice_;
+};
+
+}  // namespace
+
+std::unique_ptr<runtime::Queue> make_queue(const Context& context, bool profiling) {
+  return std::make_unique<Queue>(context, profiling);
+}
+
+}  // namespace tannin::gpu

@@ -1,0 +1,97 @@
+#include "ir/ops/matmul.hpp"
+
+#include "plugins/gpu/gemm.hpp"
+#include "plugins/gpu/weights.hpp"
+
+namespace tannin::gpu {
+namespace {
+
+/// An operand as a batch of matrices: `free` is the axis that reaches the output.
+struct Matrices {
+  Matrices(const ir::Node& node, int index) {
+    const ir::Dims& dims = node.inputs[index].fact().dims();
+    is_vector = dims.size() == 1;
+    is_transposed = !is_vector && node.attributes.flag(index == 0 ? "transpose_a" : "transpose_b");
+    const bool sums_last = is_vector || (index == 0) != is_transposed;
+    summed = dims.end()[sums_last ? -1 : -2];
+    if (is_vector) return;
+    free = dims.end()[sums_last ? -2 : -1];
+    count = ir::product(std::span(dims).first(dims.size() - 2));
+  }
+
+  ir::Dim count = 1;
+  ir::Dim free = 1;
+  ir::Dim summed;
+  bool is_vector;
+  bool is_transposed;
+};
+
+/// As [matrix][k][n], with each row starting on a quad.
+Packing packing_of(const Matrices& b) {
+  const int64_t k = b.summed.value();
+  const int64_t n = b.free.value();
+  const int64_t stride = ir::round_up(n, 4);
+  Packing packing{.size = b.count.value() * k * stride};
+  for (int64_t matrix = 0; matrix < b.count.value(); ++matrix) {
+    for (int64_t row = 0; row < (b.is_transposed ? n : k); ++row) {
+      packing.rows.push_back(narrow(matrix * k * stride + (b.is_transposed ? row : row * stride)));
+    }
+  }
+  for (int64_t column = 0; column < (b.is_transposed ? k : n); ++column) {
+    packing.columns.push_back(narrow(b.is_transposed ? column * stride : column));
+  }
+  return packing;
+}
+
+class MatMulKernel final : public FusedKernel {
+ public:
+  MatMulKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop), a_(node, 0), b_(node, 1) {
+    MatrixForms forms{node.inputs[1].fact().type, a_.is_transposed, b_.is_transposed, b_.is_vector};
+    if (node.inputs[1].fact().constant) {
+      forms.b_type = weights_.emplace(node, packing_of(b_), workshop).type();
+      forms.b_transposed = false;
+    }
+    const GemmBounds bounds{joins_rows() ? 1 : maximum(a_.count, b_.count), joins_rows() ? a_.count * a_.free : a_.free,
+                            b_.free, b_.summed};
+    product_.emplace(with_matrices(start_source("matmul", node), forms), bounds, workshop);
+  }
+
+  bool keeps_input(int index) const override { return index == 1 && weights_; }
+
+ private:
+  /// With one B for the whole batch, the matrices of A are one tall matrix.
+  bool joins_rows() const { return b_.count.is(1) && !a_.is_transposed; }
+
+  void plan(const runtime::Operands& operands, Task& task) const override {
+    const ir::MatMul p = ir::matmul_of(operands.call);
+    const int64_t count = ir::product(p.batch);
+    const GemmSizes sizes{joins_rows() ? 1 : count, joins_rows() ? count * p.m : p.m, p.n, p.k};
+
+    const runtime::View& a = *operands.inputs[0];
+    Arguments arguments{sizes.m, p.k, a, a.row_stride,
+                        places(task, p.batch, p.a_batch, (p.transpose_a ? p.k : p.m) * a.row_stride)};
+    if (weights_) {
+      const int64_t stride = ir::round_up(p.n, 4);
+      arguments.add(
+          Arguments{weights_->locate(operands, task), stride, places(task, p.batch, p.b_batch, p.k * stride)});
+    } else {
+      const runtime::View& b = *operands.inputs[1];
+      const int64_t stride = b_.is_vector ? 1 : b.row_stride;
+      arguments.add(Arguments{b, stride, places(task, p.batch, p.b_batch, (p.transpose_b ? p.n : p.k) * stride)});
+    }
+    product_->launch(task, sizes, {arguments, output().arguments(operands)});
+  }
+
+  Matrices a_;
+  Matrices b_;
+  std::optional<Weights> weights_;
+  std::optional<Product> product_;
+};
+
+bool supports(const ir::Node& node) { return node.is("MatMul") && has_float_inputs(node, 2); }
+
+}  // namespace
+
+const Family matmul_family{supports, make_kernel<MatMulKernel>};
+
+}  // namespace tannin::gpu

@@ -1,0 +1,59 @@
+#include "plugins/gpu/family.hpp"
+
+#include <algorithm>
+
+#include "ir/ops/matmul.hpp"
+
+namespace tannin::gpu {
+
+std::shared_ptr<const Program> Workshop::order(const Source& source) {
+  std::shared_ptr<Program> program = context_.programs().find(source.name(), source.text());
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(programs_, program) == 0) programs_.push_back(program);
+  return program;
+}
+
+std::unique_ptr<runtime::Task> Kernel::prepare(const runtime::Operands& operands) const {
+  auto task = std::make_unique<Task>(context_);
+  plan(operands, *task);
+  return task;
+}
+
+Source FusedKernel::start_source(std::string name, const ir::Node& node) const {
+  Source source(std::move(name));
+  output_.add_to(source);
+  source.tensor("x", node.inputs[0].fact().type);
+  return source;
+}
+
+Grid FusedKernel::quad_grid(const runtime::Operands& operands, double accesses_per_element) {
+  const Plane output = plane_of(*operands.outputs[0]);
+  return Grid::of_items(int64_t{output.rows} * output.quads.value, 4 * accesses_per_element * operations_per_access);
+}
+
+bool has_float_inputs(const ir::Node& node, int count) {
+  return std::ssize(node.inputs) >= count && node.outputs[0].fact.shape &&
+         std::all_of(node.inputs.begin(), node.inputs.begin() + count,
+                     [](ir::Value input) { return input.fact().shape && is_float(input.fact().type); });
+}
+
+Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batch, int64_t step) {
+  if (ir::product(operand_batch) == 1) return {Memory(), 0};
+  if (ir::product(operand_batch) == ir::product(batch)) return {Memory(), step};
+  std::vector<int> starts;
+  for (const int64_t position : ir::broadcast_positions(batch, operand_batch))
+    starts.push_back(narrow(position * step));
+  return {task.table(starts), 0};
+}
+
+const Family* family_of(const ir::Node& node) {
+  // A special case stands before its general family.
+  for (const Family* family :
+       {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family, &attention_family,
+        &pooling_family, &reduce_family, &softmax_family, &normalize_family, &resize_family, &gather_family}) {
+    if (!node.outputs.empty() && family->supports(node)) return family;
+  }
+  return nullptr;
+}
+
+}  // namespace tannin::gpu

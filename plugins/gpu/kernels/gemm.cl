@@ -1,0 +1,58 @@
+// The tiled matrix product under matmul and convolution. While one slab is multiplied from local memory, the next is on
+// its way into registers.
+
+#define DEPTH_QUADS (gemm_depth / 4)
+#define A_LOADS (TILE_M * DEPTH_QUADS / TILE_GROUP)
+#define B_QUADS (gemm_depth * TILE_N / 4)
+#define B_LOADS ((B_QUADS + TILE_GROUP - 1) / TILE_GROUP)
+
+// Where a work-item's loads lie in the slabs. Neighbours read along the axis that is contiguous in memory.
+INLINE int a_row(int load) { return (get_local_id(0) + load * TILE_GROUP) / DEPTH_QUADS; }
+INLINE int a_depth() { return 4 * (get_local_id(0) % DEPTH_QUADS); }
+INLINE int b_quad(int load) { return get_local_id(0) + load * TILE_GROUP; }
+INLINE bool has_b(int load) { return B_QUADS % TILE_GROUP == 0 || b_quad(load) < B_QUADS; }
+INLINE int b_depth(int load) { return B_TRANSPOSED ? b_quad(load) % gemm_depth : b_quad(load) / (TILE_N / 4); }
+INLINE int b_column(int load) { return 4 * (B_TRANSPOSED ? b_quad(load) / gemm_depth : b_quad(load) % (TILE_N / 4)); }
+
+KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
+  local Slabs slabs;
+  const Share share = own_share(&gemm, TILE_M, TILE_N);
+  const Problem problem = problem_at(share.problem, OPERAND_ARGUMENTS);
+  const int first = share.slice * gemm.slice_depth;
+  const int last = min(first + gemm.slice_depth, problem.k);
+
+  // Rows past the end repeat the last one, and their sums are dropped.
+  Row rows[A_LOADS];
+  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_at(&problem, min(share.first_row + a_row(i), gemm.m - 1));
+  Sums sums;
+  clear(&sums);
+
+  // A pass fetches the slab at k and multiplies the one before it.
+  KEEP_ROLLED for (int k = first;; k += gemm_depth) {
+    float4 a[A_LOADS];
+    b_stored4 b[B_LOADS];
+    const int fetched = k < last ? k : problem.k;
+    const Depth depth = depth_at(&problem, fetched + a_depth());
+    UNROLL for (int i = 0; i < A_LOADS; ++i) a[i] = load_a(&problem, rows[i], depth);
+    UNROLL for (int i = 0; i < B_LOADS; ++i) {
+      b[i] = fetch_b(&problem, fetched + b_depth(i), share.first_column + b_column(i), has_b(i) ? gemm.n : 0);
+    }
+    if (k > first) multiply(&slabs, &sums);
+    if (k >= last) break;
+
+    SYNCHRONIZE();
+    UNROLL for (int i = 0; i < A_LOADS; ++i) stage_a(&slabs, a_row(i), a_depth(), a[i]);
+    UNROLL for (int i = 0; i < B_LOADS; ++i) {
+      if (has_b(i)) stage_b(&slabs, b_depth(i), b_column(i), b[i]);
+    }
+    SYNCHRONIZE();
+  }
+
+  KEEP_ROLLED for (int i = 0; i < ITEM_M; ++i) {
+    UNROLL for (int j = 0; j < ITEM_N / 4; ++j) {
+      deliver(&gemm, &share, &problem, share.first_row + row_of_sum(i), share.first_column + column_of_sum(j),
+              sums.quads[0][j], AT(parts), OUTPUT_ARGUMENTS);
+    }
+    drop_first_row(&sums);
+  }
+}

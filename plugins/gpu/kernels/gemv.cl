@@ -1,0 +1,43 @@
+// The product for a few rows, where the time goes to reading B. Each element of B is read once, straight into
+// registers: work-items side by side take neighbouring columns, and the lanes behind them take turns along k.
+
+#define COLUMN_QUADS (gemv_columns / 4)
+#define LANES (usual_group / COLUMN_QUADS)
+
+KERNEL(usual_group) product(GEMM_PARAMETERS) {
+  local float4 partial[gemv_rows][LANES][COLUMN_QUADS];
+  const Share share = own_share(&gemm, gemv_rows, gemv_columns);
+  const Problem problem = problem_at(share.problem, OPERAND_ARGUMENTS);
+  const int first = share.slice * gemm.slice_depth;
+  const int last = min(first + gemm.slice_depth, problem.k);
+  const int across = get_local_id(0) % COLUMN_QUADS;
+  const int lane = get_local_id(0) / COLUMN_QUADS;
+  const int n = share.first_column + 4 * across;
+
+  Row rows[gemv_rows];
+  float4 sums[gemv_rows];
+  UNROLL for (int i = 0; i < gemv_rows; ++i) {
+    rows[i] = row_at(&problem, min(share.first_row + i, gemm.m - 1));
+    sums[i] = 0;
+  }
+  for (int k = first + 4 * lane; k < last; k += 4 * LANES) {
+    b_stored4 stored[4];
+    float4 b[4];
+    UNROLL for (int j = 0; j < 4; ++j) stored[j] = fetch_b(&problem, k + j, n, gemm.n);
+    const Depth depth = depth_at(&problem, k);
+    UNROLL for (int j = 0; j < 4; ++j) b[j] = convert_float4(widen_b(stored[j]));
+    UNROLL for (int i = 0; i < gemv_rows; ++i) {
+      if (share.first_row + i < gemm.m) {
+        const float4 a = load_a(&problem, rows[i], depth);
+        sums[i] += a.x * b[0] + a.y * b[1] + a.z * b[2] + a.w * b[3];
+      }
+    }
+  }
+
+  UNROLL for (int i = 0; i < gemv_rows; ++i) partial[i][lane][across] = sums[i];
+  SYNCHRONIZE();
+  if (lane >= gemv_rows) return;
+  float4 sum = 0;
+  UNROLL for (int other = 0; other < LANES; ++other) sum += partial[lane][other][across];
+  deliver(&gemm, &share, &problem, share.first_row + lane, n, sum, AT(parts), OUTPUT_ARGUMENTS);
+}

@@ -1,0 +1,39 @@
+// The operands of a batch of plain matrix products; see gemm_results.cl.
+
+#define OPERAND_PARAMETERS \
+  int m, int k, MEMORY(a), int a_stride, PLACES(a_starts), MEMORY(b), int b_stride, PLACES(b_starts)
+#define OPERAND_ARGUMENTS m, k, PASS(a), a_stride, PASS_PLACES(a_starts), PASS(b), b_stride, PASS_PLACES(b_starts)
+
+typedef struct {
+  global const char* a;
+  global const char* b;
+  int a_stride;
+  int b_stride;
+  int k;
+  int first_row;
+  int first_column;
+} Problem;
+
+typedef int Row;
+typedef int Depth;
+
+INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
+  return (Problem){.a = AT(a) + sizeof(x_stored4) / 4 * PLACE(a_starts, index),
+                   .b = AT(b) + sizeof(b_stored4) / 4 * PLACE(b_starts, index),
+                   .a_stride = a_stride,
+                   .b_stride = b_stride,
+                   .k = k,
+                   .first_row = index * m,
+                   .first_column = 0};
+}
+
+INLINE Row row_at(const Problem* problem, int m) { return A_TRANSPOSED ? m : m * problem->a_stride; }
+INLINE Depth depth_at(const Problem* problem, int k) { return k; }
+
+INLINE float4 load_a(const Problem* problem, Row row, Depth k) {
+  if (k >= problem->k) return 0;
+  const int step = A_TRANSPOSED ? problem->a_stride : 1;
+  return widen_x(fetch4_x(problem->a, row + k * step, step, problem->k - k));
+}
+
+INLINE int output_row(const Problem* problem, int m) { return problem->first_row + m; }

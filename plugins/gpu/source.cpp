@@ -1,0 +1,65 @@
+#include "plugins/gpu/source.hpp"
+
+#include <algorithm>
+
+#include "system/error.hpp"
+
+namespace tannin::gpu {
+namespace {
+
+struct KernelFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+constexpr KernelFile kernel_files[] = {
+#include "kernel_files.inc"
+};
+
+}  // namespace
+
+std::string_view value_type(element::Type type) {
+  switch (type) {
+    case element::f32:
+    case element::f16:
+    case element::bf16: return "float";
+    case element::i8: return "char";
+    case element::i16: return "short";
+    case element::i32: return "int";
+    case element::i64: return "long";
+    case element::boolean:
+    case element::u8: return "uchar";
+    case element::u16: return "ushort";
+    case element::u32: return "uint";
+    case element::u64: return "ulong";
+    default: return {};
+  }
+}
+
+bool is_float(element::Type type) { return value_type(type) == "float"; }
+
+Source::Source(std::string name) : name_(std::move(name)) { include("parameters.cl").include("basics.cl"); }
+
+Source& Source::define(std::string_view name, int64_t value) {
+  return append(fmt::format("#define {} {}\n", name, value));
+}
+
+Source& Source::tensor(std::string_view name, element::Type type) {
+  if (type == element::f16 || type == element::bf16) {
+    return append(fmt::format("TENSOR({0}, ushort, float, widen_{1}, narrow_{1})\n", name, type));
+  }
+  return append(fmt::format("TENSOR({0}, {1}, {1}, , )\n", name, value_type(type)));
+}
+
+Source& Source::include(std::string_view file) {
+  const KernelFile* found = std::ranges::find(kernel_files, file, &KernelFile::name);
+  require(found != std::end(kernel_files), "The GPU plugin was built without {}.", file);
+  return append(fmt::format("#line 1 \"{}\"\n{}#line 1 \"generated\"\n", file, found->text));
+}
+
+Source& Source::append(std::string_view text) {
+  text_ += text;
+  return *this;
+}
+
+}  // namespace tannin::gpu

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "tannin/element_type.hpp"
+
+namespace tannin::gpu {
+
+/// The OpenCL C type that elements are computed as; empty for a type that no kernel handles.
+std::string_view value_type(element::Type type);
+/// Whether its elements are computed as float.
+bool is_float(element::Type type);
+
+/// The text of a program, put together from the files in kernels/. Nothing in it may depend on a size that can change,
+/// and the less it depends on, the more nodes share it.
+class Source {
+ public:
+  /// It starts with parameters.cl and basics.cl. The name is for messages.
+  explicit Source(std::string name);
+
+  Source& define(std::string_view name, int64_t value);
+  /// Declares the functions that read and write a tensor; see TENSOR in basics.cl.
+  Source& tensor(std::string_view name, element::Type type);
+  Source& include(std::string_view file);
+  Source& append(std::string_view text);
+
+  const std::string& name() const { return name_; }
+  const std::string& text() const { return text_; }
+
+ private:
+  std::string name_;
+  std::string text_;
+};
+
+}  // namespace tannin::gpu
