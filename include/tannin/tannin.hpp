@@ -16,3 +16,4 @@
 
 #include "tannin/core.hpp"
 #include "tannin/exception.hpp"
+#include "tannin/preprocess.hpp"

@@ -75,22 +75,33 @@ void layout::set_layout(const Output<Node>& port, const Layout& layout) {
 namespace runtime {
 namespace {
 
-constexpr const char* layout_note = "layout";
+constexpr const char* layout_key = "layout";
 
 }  // namespace
+
+Layout layout_note(const ir::Node& node) {
+  const auto note = node.notes.find(layout_key);
+  if (note == node.notes.end()) return {};
+  try {
+    const Layout layout(note->second);
+    if (const ir::Fact& fact = node.outputs[0].fact; fact.shape) layout.names_for_rank(fact.rank());
+    return layout;
+  } catch (const Exception&) {
+    return {};
+  }
+}
+
+void set_layout_note(ir::Node& node, const Layout& layout) {
+  node.notes.erase(layout_key);
+  if (!layout.empty()) node.notes[layout_key] = layout.to_string();
+}
 
 void describe(Node& port, const ir::Node& node) {
   const ir::Output& output = node.outputs[0];
   port.set_friendly_name(node.name);
   port.get_output_tensor(0) = {
       {output.names.begin(), output.names.end()}, output.fact.type, ir::to_partial_shape(output.fact.shape)};
-  port.set_layout({});
-  const auto note = node.notes.find(layout_note);
-  if (note == node.notes.end()) return;
-  try {
-    port.set_layout(note->second);
-  } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): a layout is only a note, and a reshape may outdate it.
-  }
+  port.set_layout(layout_note(node));
 }
 
 void annotate(ir::Node& node, const Node& port) {
@@ -98,8 +109,7 @@ void annotate(ir::Node& node, const Node& port) {
   node.name = port.get_friendly_name();
   node.outputs[0].names.assign(names.begin(), names.end());
   std::ranges::sort(node.outputs[0].names);
-  node.notes.erase(layout_note);
-  if (!port.get_layout().empty()) node.notes[layout_note] = port.get_layout().to_string();
+  set_layout_note(node, port.get_layout());
 }
 
 size_t PortList::only() const {

@@ -7,6 +7,10 @@
 
 namespace tannin::runtime {
 
+/// The layout among a node's notes. It is empty if it is malformed, or if a reshape has outdated it.
+Layout layout_note(const ir::Node& node);
+void set_layout_note(ir::Node& node, const Layout& layout);
+
 /// Makes a port show a Parameter or Result of the graph, and the other way round for what a user may edit in a port.
 void describe(Node& port, const ir::Node& node);
 void annotate(ir::Node& node, const Node& port);
