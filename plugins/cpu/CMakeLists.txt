@@ -1,0 +1,33 @@
+# libtannin_cpu.so only chooses among the libraries libtannin_cpu_<instruction set>.so. Each of those is the whole
+# plugin, with simd/ compiled for its instruction set, so code for one can never be linked into the path of another.
+
+find_package(TBB REQUIRED)
+find_path(HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp kernels/*.cpp)
+file(GLOB vector_sources CONFIGURE_DEPENDS simd/*.cpp)
+
+add_library(tannin_cpu_shared OBJECT ${sources})
+tannin_expose_folder(tannin_cpu_shared)
+set_target_properties(tannin_cpu_shared PROPERTIES CXX_VISIBILITY_PRESET hidden)
+target_link_libraries(tannin_cpu_shared PUBLIC tannin_runtime_headers TBB::tbb)
+
+tannin_plugin(cpu SOURCES selector/selector.cpp)
+
+function(tannin_instruction_set name)
+  tannin_plugin(cpu_${name} SOURCES ${vector_sources} LINKS tannin_cpu_shared)
+  string(TOUPPER ${name} title)
+  target_compile_definitions(tannin_cpu_${name} PRIVATE TANNIN_INSTRUCTION_SET="${title}" HWY_COMPILE_ONLY_STATIC
+                                                        HWY_DISABLE_PCLMUL_AES)
+  target_compile_options(tannin_cpu_${name} PRIVATE ${ARGN})
+  target_include_directories(tannin_cpu_${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  add_dependencies(tannin_cpu tannin_cpu_${name})
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  tannin_instruction_set(avx512 -march=x86-64-v4)
+  tannin_instruction_set(avx2 -march=x86-64-v3)
+  tannin_instruction_set(sse4 -march=x86-64-v2)
+else()
+  tannin_instruction_set(neon)
+endif()

@@ -1,0 +1,153 @@
+// The CPU as a device: its settings, its queue, and the choice of a family for each node.
+
+#include "plugins/cpu/epilogue.hpp"
+#include "plugins/cpu/family.hpp"
+#include "plugins/cpu/team.hpp"
+#include "plugins/cpu/weights.hpp"
+#include "runtime/host_memory.hpp"
+#include "system/processor.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+using runtime::Buffer;
+using runtime::Ledger;
+using runtime::Settings;
+
+const Family* family_of(const ir::Node& node) {
+  const ir::Call call(node);
+  for (const Family* family :
+       {&chain_family, &copy_family, &matmul_family, &convolution_family, &pooling_family, &normalize_family,
+        &attention_family, &softmax_family, &reduce_family, &resize_family, &gather_family}) {
+    if (family->supports(call)) return family;
+  }
+  return nullptr;
+}
+
+class CpuKernel final : public runtime::Kernel {
+ public:
+  CpuKernel(const ir::Node& node, const Machine& machine, const std::shared_ptr<WeightStore>& weights)
+      : machine_(machine),
+        weights_(weights),
+        recipe_(family_of(node)->create(ir::Call(node), *weights)),
+        residual_(Epilogue::overwritable_input(node)) {}
+
+  std::unique_ptr<runtime::Task> prepare(const Operands& operands) const override {
+    return recipe_.prepare(machine_, operands);
+  }
+  bool keeps_input(int index) const override { return index == recipe_.kept_input; }
+  bool takes_row_strides() const override { return recipe_.takes_row_strides; }
+  bool may_overwrite(int index) const override { return index < recipe_.overwritable_inputs || index == residual_; }
+
+ private:
+  Machine machine_;
+  std::shared_ptr<const WeightStore> weights_;
+  Recipe recipe_;
+  std::optional<int> residual_;
+};
+
+class CpuQueue final : public runtime::HostQueue {
+ public:
+  CpuQueue(int threads, const std::shared_ptr<Ledger>& ledger) : team_(threads, ledger) {}
+
+  void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
+    const auto stages_of = [&](size_t task) { return static_cast<const Job*>(tasks[task])->stages(); };
+    stages_.clear();
+    for (size_t task = 0; task < tasks.size(); ++task) {
+      for (const Stage& stage : stages_of(task)) stages_.push_back(&stage);
+    }
+    if (times.empty()) return team_.run(stages_);
+
+    std::vector moments(stages_.size() + 1, std::chrono::steady_clock::now());
+    team_.run(stages_, std::span(moments).subspan(1));
+    for (size_t task = 0, first = 0; task < tasks.size(); first += stages_of(task++).size()) {
+      times[task] = moments[first + stages_of(task).size()] - moments[first];
+    }
+  }
+
+ private:
+  Team team_;
+  std::vector<const Stage*> stages_;
+};
+
+// One request fills a core's vector units, so only throughput gains from a core's other hardware threads.
+Settings with_choices(Settings settings, const system::Processor& processor) {
+  constexpr int most_threads = 1024;
+  if (settings.threads == 0) settings.threads = settings.throughput ? processor.threads : processor.cores;
+  settings.threads = std::min(settings.threads, most_threads);
+  if (settings.streams == 0) settings.streams = settings.throughput ? std::min(settings.threads, processor.cores) : 1;
+  settings.streams = std::min(settings.streams, settings.threads);
+  return settings;
+}
+
+class CpuBackend final : public runtime::Backend {
+ public:
+  CpuBackend(const Settings& settings, const system::Processor& processor, std::shared_ptr<Ledger> ledger)
+      : settings_(with_choices(settings, processor)),
+        machine_{settings_.threads / settings_.streams, processor.l1_bytes, processor.l2_bytes, !settings.accuracy},
+        ledger_(std::move(ledger)) {}
+
+  bool supports(const ir::Node& node) const override { return family_of(node) != nullptr; }
+
+  bool supports_epilogue(const ir::Node& node, const ir::Chain& epilogue) const override {
+    const Family* family = family_of(node);
+    return family != nullptr && family->takes_epilogue != nullptr && family->takes_epilogue(ir::Call(node)) &&
+           Epilogue::can_apply(epilogue);
+  }
+
+  std::vector<std::unique_ptr<runtime::Kernel>> create(std::span<const ir::Node* const> nodes) override {
+    const auto weights = std::make_shared<WeightStore>();
+    std::vector<std::unique_ptr<runtime::Kernel>> kernels;
+    kernels.reserve(nodes.size());
+    for (const ir::Node* node : nodes) kernels.push_back(std::make_unique<CpuKernel>(*node, machine_, weights));
+    weights->fill(settings_.threads, ledger_);
+    return kernels;
+  }
+
+  std::unique_ptr<Buffer> upload(const ir::Constant& constant) override {
+    return upload_in_parallel(constant, settings_.threads, ledger_);
+  }
+  std::unique_ptr<Buffer> allocate(size_t bytes, runtime::Purpose purpose) override {
+    return allocate_host_buffer(bytes, ledger_, purpose);
+  }
+  std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) override { return runtime::borrow_host_buffer(memory); }
+  std::unique_ptr<runtime::Queue> make_queue() override {
+    return std::make_unique<CpuQueue>(machine_.threads, ledger_);
+  }
+
+  size_t largest_buffer() const override { return std::numeric_limits<int64_t>::max(); }
+  Settings settings() const override { return settings_; }
+
+ private:
+  Settings settings_;
+  Machine machine_;
+  std::shared_ptr<Ledger> ledger_;
+};
+
+class CpuDevice final : public runtime::Device {
+ public:
+  AnyMap properties() const override {
+    const std::string threads = std::to_string(system::describe_processor().threads);
+    return {{"FULL_DEVICE_NAME", system::processor_name()},
+            {"DEVICE_ARCHITECTURE", system::processor_architecture()},
+            {"DEVICE_TYPE", "integrated"},
+            {"OPTIMIZATION_CAPABILITIES", std::vector<std::string>{"FP32", "WINOGRAD"}},
+            {"RANGE_FOR_STREAMS", "1 " + threads},
+            {"RANGE_FOR_ASYNC_INFER_REQUESTS", "1 " + threads + " 1"},
+            {"CPU_INSTRUCTION_SET", std::string(simd::instruction_set)}};
+  }
+
+  std::unique_ptr<runtime::Backend> open(const Settings& settings) override {
+    return std::make_unique<CpuBackend>(settings, system::describe_processor(), ledger_);
+  }
+
+ private:
+  std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>();
+};
+
+}  // namespace
+}  // namespace tannin::cpu
+
+void tannin_discover(tannin::runtime::Discovery& discovery) {
+  discovery.devices.push_back(std::make_shared<tannin::cpu::CpuDevice>());
+}

@@ -1,0 +1,34 @@
+#include "plugins/cpu/job.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+// Sharing a stage costs a few transfers of a cache line between cores; a chunk should be worth several times that.
+constexpr double least_chunk_cycles = 2000;
+// Enough for the others to even out a thread that is slow or late.
+constexpr int64_t chunks_per_thread = 8;
+
+}  // namespace
+
+int64_t Machine::chunks_for(double cycles, int64_t most) const {
+  const double wanted = std::min<double>(cycles / least_chunk_cycles, threads == 1 ? 1 : threads * chunks_per_thread);
+  const int64_t chunks = std::max<int64_t>(1, std::min(static_cast<int64_t>(wanted), most));
+  return chunks > threads ? chunks / threads * threads : chunks;
+}
+
+void Job::add_stage(int64_t chunks, int64_t scratch, std::function<void(int64_t, float*)> run) {
+  if (chunks > 0) stages_.push_back({chunks, scratch, std::move(run)});
+}
+
+void Job::add_loop(int64_t count, double cycles, int64_t scratch, std::function<void(Range, float*)> run) {
+  if (count == 0) return;
+  const int64_t chunks = machine.chunks_for(cycles * count, count);
+  add_stage(chunks, scratch,
+            [=, run = std::move(run)](int64_t chunk, float* memory) { run(part_of(count, chunks, chunk), memory); });
+}
+
+void Job::bind(const runtime::Buffer* scratch, size_t offset) {
+  if (scratch != nullptr) shared_ = reinterpret_cast<float*>(scratch->host() + offset);
+}
+
+}  // namespace tannin::cpu

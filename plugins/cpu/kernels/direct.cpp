@@ -1,0 +1,159 @@
+// Convolution as an indirect GEMM: each output pixel is a row, and a table says where its input lies for each tap.
+
+#include "plugins/cpu/kernels/convolution.hpp"
+#include "plugins/cpu/product.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+int64_t most(const std::vector<Phase>& phases, int64_t (Phase::*measure)() const) {
+  return (std::ranges::max(phases, {}, measure).*measure)();
+}
+
+bool is_pointwise(const std::vector<Phase>& phases) {
+  return phases.size() == 1 && std::ranges::all_of(phases[0].axes, [](const PhaseAxis& axis) {
+           return axis.taps == 1 && axis.input_step == 1 && axis.output_step == 1 &&
+                  axis.input(axis.positions.first, 0) == 0 && axis.input_size == axis.output_size;
+         });
+}
+
+class DirectJob final : public ConvolutionJob {
+ public:
+  DirectJob(const Machine& machine, const ConvolutionProblem& problem)
+      : ConvolutionJob(machine, problem, is_pointwise(problem.phases) ? "gemm" : "indirect gemm"),
+        is_pointwise_(is_pointwise(phases)),
+        // Few channels make a segment too short to pay for its pointers, but neighbouring taps lie side by side.
+        joins_taps_(c.inputs < 16 && input.row_stride == c.inputs && phases[0].axes[2].tap_step == 1),
+        tiling_(machine, c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
+                most(phases, &Phase::taps) * c.inputs, weights.panels()),
+        zeros_(c.inputs * (joins_taps_ ? c.kernel[2] : 1)) {
+    const int64_t rows = tiling_.most_rows();
+    const int64_t taps = is_pointwise_ ? 0 : most(phases, &Phase::taps);
+    ScratchLayout layout;
+    layout.add(rows * weights.panels().widest());
+    table_ = layout.add<float*>(rows * taps);
+    output_rows_ = layout.add<int64_t>(rows);
+    edges_ = layout.add(joins_taps_ ? rows * taps * c.inputs : 0);
+    add_stage(tiling_.chunks(), layout.size(),
+              [this](int64_t chunk, float* scratch) { run(tiling_.chunk(chunk), scratch); });
+  }
+
+ private:
+  // Calls body(line, its positions, the first of its rows in the block) for each line that the block has a part of.
+  template <typename Body>
+  static void for_lines(const Phase& phase, Range rows, const Body& body) {
+    const Range across = phase.axes[2].positions;
+    for (int64_t row = rows.first; row < rows.last;) {
+      const int64_t first = across.first + row % across.size();
+      const Range positions{first, std::min(across.last, first + rows.last - row)};
+      body(Line(phase, row / across.size()), positions, row - rows.first);
+      row += positions.size();
+    }
+  }
+
+  // A run of taps that is partly in the padding is copied to `edges`, with zeros round it.
+  void point_at_line(const PhaseAxis& axis, const float* line, Range positions, int64_t tap, const float** table,
+                     float*& edges) const {
+    const int64_t span = joins_taps_ ? axis.taps : 1;
+    int64_t x = axis.input(positions.first, tap);
+    for (int64_t i = 0; i < positions.size(); ++i, x += axis.input_step) {
+      if (line != nullptr && x >= 0 && x + span <= axis.input_size) {
+        table[i] = line + x * input.row_stride;
+        continue;
+      }
+      const Range inside{std::max<int64_t>(x, 0), std::min(x + span, axis.input_size)};
+      table[i] = zeros_.data();
+      if (line == nullptr || inside.size() <= 0) continue;
+      std::fill_n(edges, span * c.inputs, 0.0F);
+      std::copy_n(line + inside.first * c.inputs, inside.size() * c.inputs, edges + (inside.first - x) * c.inputs);
+      table[i] = std::exchange(edges, edges + span * c.inputs);
+    }
+  }
+
+  void fill_table(const Phase& phase, int64_t group, Range rows, float* scratch, simd::Gemm& g) const {
+    const auto& [depth, height, width] = phase.axes;
+    const int64_t across = joins_taps_ ? std::min<int64_t>(width.taps, 1) : width.taps;
+    auto* table = reinterpret_cast<const float**>(scratch + table_);
+    auto* output_rows = reinterpret_cast<int64_t*>(scratch + output_rows_);
+    float* edges = scratch + edges_;
+    g.a_table = table;
+    g.segments = phase.axes[0].taps * phase.axes[1].taps * across;
+    g.depth = c.inputs * (joins_taps_ ? width.taps : 1);
+    g.c_rows = c.transposed ? output_rows : nullptr;
+    for_lines(phase, rows, [&](const Line& line, Range positions, int64_t row) {
+      const float** entry = table + row;
+      for (int64_t z = 0; z < phase.axes[0].taps; ++z) {
+        for (int64_t y = 0; y < phase.axes[1].taps; ++y) {
+          const int64_t pixel = line.input_pixel(z, y);
+          const float* start = pixel < 0 ? nullptr : data_of(input) + pixel * input.row_stride + group * c.inputs;
+          for (int64_t x = 0; x < across; ++x, entry += rows.size()) {
+            point_at_line(phase.axes[2], start, positions, x, entry, edges);
+          }
+        }
+      }
+      const int64_t first = line.output_pixel(positions.first);
+      for (int64_t i = 0; c.transposed && i < positions.size(); ++i)
+        output_rows[row + i] = first + i * phase.axes[2].output_step;
+    });
+  }
+
+  void run(const Tiling::Chunk& chunk, float* scratch) const {
+    const Phase& phase = phases[chunk.product % phases.size()];
+    const int64_t group = chunk.product / std::ssize(phases);
+    const Range rows{chunk.rows.first, std::min(chunk.rows.last, images * phase.positions())};
+    if (rows.size() <= 0) return;
+    simd::Gemm g{.rows = rows.size(), .depth = c.inputs, .b_is_half = weights.packing().is_half()};
+    if (is_pointwise_) {
+      g.a = data_of(input) + rows.first * input.row_stride + group * c.inputs;
+      g.a_stride = input.row_stride;
+    } else {
+      fill_table(phase, group, rows, scratch, g);
+    }
+    const simd::Sink sink = epilogue.sink();
+    for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
+      const Range own = weights.panels().columns(panel);
+      const Range columns{group * c.outputs + own.first, group * c.outputs + own.last};
+      g.columns = columns.size();
+      g.b = weights.at(group, panel, phase.first_tap);
+      g.c = sink.from(g.c_rows != nullptr ? 0 : rows.first, columns.first);
+      multiply(machine, g, scratch);
+      if (g.c_rows == nullptr) {
+        epilogue.finish({rows.first, rows.size(), columns});
+      } else if (epilogue.has_rest()) {
+        for_lines(phase, rows, [&](const Line& line, Range positions, int64_t) {
+          epilogue.finish({line.output_pixel(positions.first), positions.size(), columns, phase.axes[2].output_step});
+        });
+      }
+    }
+  }
+
+  bool is_pointwise_;
+  bool joins_taps_;
+  Tiling tiling_;
+  std::vector<float> zeros_;
+  int64_t table_;
+  int64_t output_rows_;
+  int64_t edges_;
+};
+
+double cycles(const Machine& /*machine*/, const ConvolutionProblem& problem) {
+  const ir::Convolution& c = problem.convolution;
+  // With one vector of outputs, each FMA needs a load of its own.
+  const double slowdown = c.outputs <= simd::lanes ? 1.4 : 1;
+  double total = 0;
+  for (const Phase& phase : problem.phases) {
+    total +=
+        product_cycles(1.0 * problem.images() * phase.positions(), phase.taps() * (c.inputs + 2), Panels(c.outputs));
+  }
+  return total * c.groups * slowdown;
+}
+
+std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {
+  return std::make_unique<DirectJob>(machine, problem);
+}
+
+}  // namespace
+
+const ConvolutionAlgorithm direct_convolution{cycles, prepare};
+
+}  // namespace tannin::cpu

@@ -1,0 +1,95 @@
+#include "ir/ops/matmul.hpp"
+
+#include "plugins/cpu/epilogue.hpp"
+#include "plugins/cpu/family.hpp"
+#include "plugins/cpu/product.hpp"
+#include "plugins/cpu/weights.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+WeightShape shape_of_b(const ir::Call& call) {
+  const ir::Ints sizes = call.input(1).sizes();
+  if (sizes.size() == 1) return {.inputs = sizes[0]};
+  const bool transposed = call.attributes().flag("transpose_b");
+  return {.groups = ir::product(std::span(sizes).first(sizes.size() - 2)),
+          .inputs = sizes[sizes.size() - (transposed ? 1 : 2)],
+          .outputs = sizes[sizes.size() - (transposed ? 2 : 1)],
+          .inputs_first = !transposed};
+}
+
+// With one b for the whole batch, the matrices of a are one tall matrix.
+ir::MatMul with_batch_in_rows(ir::MatMul p) {
+  if (ir::product(p.b_batch) != 1 || p.transpose_a) return p;
+  p.m *= ir::product(p.batch);
+  p.batch = p.a_batch = p.b_batch = {};
+  return p;
+}
+
+class MatMulJob final : public Job {
+ public:
+  MatMulJob(const Machine& machine, const Operands& operands, const PackedWeights* constant)
+      : Job(machine, "gemm"),
+        p_(with_batch_in_rows(matmul_of(operands.call))),
+        a_(*operands.inputs[0]),
+        b_is_vector_(operands.call.input(1).rank() == 1),
+        a_positions_(ir::broadcast_positions(p_.batch, p_.a_batch)),
+        b_positions_(ir::broadcast_positions(p_.batch, p_.b_batch)),
+        b_(constant, shape_of_b(operands.call), operands, *this),
+        epilogue_(operands),
+        tiling_(machine, ir::product(p_.batch), p_.m, p_.k, b_.panels()) {
+    add_stage(tiling_.chunks(), tiling_.most_rows() * b_.panels().widest(),
+              [this](int64_t chunk, float* scratch) { run(tiling_.chunk(chunk), scratch); });
+  }
+
+ private:
+  void run(const Tiling::Chunk& chunk, float* scratch) const {
+    simd::Gemm g{.rows = chunk.rows.size(),
+                 .depth = p_.k,
+                 .a_stride = p_.transpose_a ? 1 : a_.row_stride,
+                 .a_step = p_.transpose_a ? a_.row_stride : 1,
+                 .b_is_half = b_.packing().is_half()};
+    g.a = data_of(a_) + a_positions_[chunk.product] * (p_.transpose_a ? p_.k : p_.m) * a_.row_stride +
+          chunk.rows.first * g.a_stride;
+    simd::Sink sink = epilogue_.sink();
+    // The output then lacks the axis of the columns.
+    if (b_is_vector_) sink.stride = 1;
+    const int64_t row = chunk.product * p_.m + chunk.rows.first;
+    for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
+      const Range columns = b_.panels().columns(panel);
+      g.columns = columns.size();
+      g.b = b_.at(b_positions_[chunk.product], panel);
+      g.c = sink.from(row, columns.first);
+      multiply(machine, g, scratch);
+      epilogue_.finish({row, g.rows, columns});
+    }
+  }
+
+  ir::MatMul p_;
+  const View& a_;
+  bool b_is_vector_;
+  ir::Ints a_positions_;
+  ir::Ints b_positions_;
+  Weights b_;
+  Epilogue epilogue_;
+  Tiling tiling_;
+};
+
+bool supports(const ir::Call& call) { return call.node().is("MatMul") && takes_floats(call, 2); }
+
+bool has_columns(const ir::Call& call) { return call.input(1).rank() > 1; }
+
+Recipe create(const ir::Call& call, WeightStore& store) {
+  const auto& constant = call.input(1).constant;
+  const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), true) : nullptr;
+  return {.prepare = [b](const Machine& m,
+                         const Operands& operands) { return std::make_unique<MatMulJob>(m, operands, b); },
+          .kept_input = constant ? 1 : -1,
+          .takes_row_strides = has_columns(call)};
+}
+
+}  // namespace
+
+const Family matmul_family{supports, create, has_columns};
+
+}  // namespace tannin::cpu

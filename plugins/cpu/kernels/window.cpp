@@ -1,0 +1,123 @@
+// Depthwise convolution and pooling, line by line.
+
+#include "plugins/cpu/family.hpp"
+#include "plugins/cpu/kernels/convolution.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+using Kind = simd::WindowRow::Kind;
+
+// Adds a stage for each phase. complete(line, channels, row) supplies what depends on the kind of window.
+template <typename Complete>
+void add_lines(Job& job, const Phase& phase, const View& input, const Epilogue& epilogue, const Complete& complete) {
+  const auto& [depth, height, width] = phase.axes;
+  const int64_t channels = input.row_length();
+  const int64_t lines = input.sizes[0] * phase.lines();
+  // As in a GEMM, threads share out the channels of a small, deep map, and the lines of a large one.
+  const int64_t threads = job.machine.threads;
+  const bool by_channels = channels > lines * width.positions.size() || lines < threads;
+  const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;
+  const double cycles = width.positions.size() * (phase.taps() + 4.0) * vectors_in(channels) / parts;
+  ScratchLayout layout;
+  const int64_t most_inputs = std::min(depth.taps, depth.input_size) * std::min(height.taps, height.input_size);
+  layout.add<float*>(most_inputs);
+  const int64_t taps_offset = layout.add<int64_t>(most_inputs);
+
+  job.add_loop(parts * lines, cycles, layout.size(), [=, &input, &epilogue](Range items, float* scratch) {
+    const PhaseAxis& across = phase.axes[2];
+    auto* inputs = reinterpret_cast<const float**>(scratch);
+    auto* first_taps = reinterpret_cast<int64_t*>(scratch + taps_offset);
+    const simd::Sink sink = epilogue.sink();
+    simd::WindowRow row{.inputs = inputs,
+                        .first_taps = first_taps,
+                        .width = across.input_size,
+                        .pixel_stride = input.row_stride,
+                        .first = across.input(across.positions.first, 0),
+                        .stride = across.input_step,
+                        .taps = across.taps,
+                        .dilation = across.tap_step,
+                        .pixels = across.positions.size(),
+                        .sink_step = across.output_step};
+    for (int64_t item = items.first; item < items.last; ++item) {
+      const Line line(phase, item % lines);
+      const Range own = part_of(channels, parts, item / lines, simd::lanes);
+      row.input_count = 0;
+      for (int64_t z = 0, tap = phase.first_tap; z < phase.axes[0].taps; ++z) {
+        for (int64_t y = 0; y < phase.axes[1].taps; ++y, tap += across.taps) {
+          const int64_t pixel = line.input_pixel(z, y);
+          if (pixel < 0) continue;
+          inputs[row.input_count] = data_of(input) + pixel * input.row_stride + own.first;
+          first_taps[row.input_count++] = tap;
+        }
+      }
+      const int64_t first = line.output_pixel(across.positions.first);
+      row.channels = own.size();
+      row.sink = sink.from(first, own.first);
+      complete(line, own, row);
+      simd::slide(row);
+      epilogue.finish({first, row.pixels, own, row.sink_step});
+    }
+  });
+}
+
+class DepthwiseJob final : public ConvolutionJob {
+ public:
+  DepthwiseJob(const Machine& machine, const ConvolutionProblem& problem)
+      : ConvolutionJob(machine, problem, "depthwise") {
+    for (const Phase& phase : phases) {
+      add_lines(*this, phase, input, epilogue, [this](const Line&, Range channels, simd::WindowRow& row) {
+        row.kind = Kind::weighted;
+        row.weights = reinterpret_cast<const float*>(weights.at(0, channels.first / simd::lanes));
+        row.weight_stride = c.taps() * simd::lanes;
+      });
+    }
+  }
+};
+
+// For each output, the taps that an average counts. An empty window has a sum of zero, so any divisor will do.
+std::vector<float> divisors_of(const ir::WindowAxis& axis, bool counts_pads) {
+  const int64_t low = counts_pads ? -axis.pad_begin : 0;
+  const int64_t high = axis.input + (counts_pads ? axis.pad_end : 0);
+  std::vector<float> divisors(axis.output);
+  for (int64_t output = 0; output < axis.output; ++output) {
+    const int64_t start = output * axis.stride - axis.pad_begin;
+    const auto taps_before = [&](int64_t end) {
+      return std::min(axis.kernel, ceil_div(std::max<int64_t>(end - start, 0), axis.dilation));
+    };
+    divisors[output] = std::max<int64_t>(1, taps_before(high) - taps_before(low));
+  }
+  return divisors;
+}
+
+class PoolingJob final : public Job {
+ public:
+  PoolingJob(const Machine& machine, const Operands& operands) : Job(machine, "pooling"), epilogue_(operands) {
+    const ir::Pooling pooling = *pooling_of(operands.call);
+    const ir::Window window = window_of(operands.call);
+    for (size_t i = 0; i < window.size(); ++i)
+      divisors_[i] = divisors_of(window[i], pooling == ir::Pooling::average_with_pads);
+    add_lines(*this, phases_of(window, false)[0], *operands.inputs[0], epilogue_,
+              [=, this](const Line& line, Range, simd::WindowRow& row) {
+                row.kind = pooling == ir::Pooling::max ? Kind::max : Kind::sum;
+                row.divisor = divisors_[0][line.z] * divisors_[1][line.y];
+                row.divisors = divisors_[2].data();
+              });
+  }
+
+ private:
+  Epilogue epilogue_;
+  std::array<std::vector<float>, 3> divisors_;
+};
+
+}  // namespace
+
+std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const ConvolutionProblem& problem) {
+  return std::make_unique<DepthwiseJob>(machine, problem);
+}
+
+const Family pooling_family{
+    [](const ir::Call& call) { return call.node().channels_last && pooling_of(call) && takes_floats(call); },
+    [](const ir::Call&, WeightStore&) { return Recipe{prepare<PoolingJob>}; }, always};
+
+}  // namespace tannin::cpu

@@ -1,0 +1,80 @@
+#include "plugins/cpu/product.hpp"
+
+#include "plugins/cpu/knob.hpp"
+
+namespace tannin::cpu {
+
+Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Panels& panels)
+    : products_(products),
+      rows_(rows),
+      panels_(panels.count()),
+      grain_(simd::tile_rows(panels.widest())),
+      by_panels_(panels.total_width() * KNOB(BYP, 100) / 100 > rows) {
+  // A block's rows are read again for each panel, so they should stay in L2. Yet each block reads all the weights, and
+  // it takes this many rows for their products to outlast that read.
+  const int64_t least_rows = KNOB(LEAST, 128);
+  const int64_t most_rows = KNOB(MOST, 256);
+  const int64_t fitting = machine.l2_bytes / 4 / (std::max<int64_t>(depth, 1) * sizeof(float));
+  const int64_t tiles = ceil_div(rows, grain_);
+  row_blocks_ = ceil_div(tiles, ceil_div(std::clamp(fitting, least_rows, most_rows), grain_));
+
+  // Streaming a vector of weights takes as long as some rows of products, and storing a row as some steps of depth.
+  const double cycles = products * product_cycles(rows + 8, depth + 8, panels);
+  const int64_t wanted = ceil_div(machine.chunks_for(cycles, products * tiles * panels_), products);
+  if (by_panels_) {
+    panel_runs_ = std::min(panels_, std::max(wanted, row_blocks_ > 1 ? panels_ : 1));
+    const int64_t needed = ceil_div(std::min<int64_t>(wanted, machine.threads), panel_runs_);
+    row_blocks_ = std::max(row_blocks_, needed);
+    // Few panels that the threads cannot share evenly are cut by rows too.
+    const int64_t chunks = this->chunks();
+    if (wanted > chunks && chunks % machine.threads != 0) row_blocks_ *= 2;
+  } else {
+    const int64_t threads = std::min<int64_t>(wanted, ceil_div(machine.threads, products));
+    row_blocks_ = round_up(row_blocks_, threads);
+    panel_runs_ = std::min(panels_, ceil_div(wanted, std::min(row_blocks_, tiles)));
+  }
+  row_blocks_ = std::min(row_blocks_, tiles);
+}
+
+Tiling::Chunk Tiling::chunk(int64_t index) const {
+  const int64_t runs = products_ * panel_runs_;
+  const int64_t block = by_panels_ ? index % row_blocks_ : index / runs;
+  const int64_t run = by_panels_ ? index / row_blocks_ : index % runs;
+  return {run / panel_runs_, part_of(rows_, row_blocks_, block, grain_),
+          part_of(panels_, panel_runs_, run % panel_runs_)};
+}
+
+void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
+  const int64_t width = round_up(whole.columns, simd::lanes);
+  const int64_t step_bytes = width * (whole.b_is_half ? 2 : 4);
+  const int64_t most_depth = machine.l2_bytes / KNOB(KDIV, 8) / (width * sizeof(float));
+  // A block is some whole segments, or a part of one.
+  const int64_t cuts = std::max<int64_t>(1, ceil_div(whole.depth, most_depth));
+  const int64_t groups =
+      std::max<int64_t>(1, std::min(whole.segments, ceil_div(whole.segments * whole.depth, most_depth)));
+  simd::Gemm g = whole;
+  for (int64_t group = 0; group < groups; ++group) {
+    const Range segments = part_of(whole.segments, groups, group);
+    for (int64_t cut = 0; cut < cuts; ++cut) {
+      const Range depths = part_of(whole.depth, cuts, cut, 16);
+      const bool is_last = group + 1 == groups && cut + 1 == cuts;
+      g.segments = segments.size();
+      g.depth = depths.size();
+      if (whole.a_table != nullptr) {
+        g.a_table = whole.a_table + segments.first * whole.rows;
+        g.a_offset = whole.a_offset + depths.first;
+      } else {
+        g.a = whole.a + depths.first * whole.a_step;
+      }
+      g.c = is_last ? whole.c : simd::Sink{partial, width};
+      g.c_rows = is_last ? whole.c_rows : nullptr;
+      g.ahead_bytes = g.segments * g.depth * step_bytes;
+      g.ahead = static_cast<const std::byte*>(g.b) + g.ahead_bytes;
+      simd::gemm(g);
+      g.b = g.ahead;
+      g.partial = partial;
+    }
+  }
+}
+
+}  // namespace tannin::cpu

@@ -1,0 +1,175 @@
+// A loop over a tile for each element-wise formula.
+
+#include <hwy/contrib/math/math-inl.h>
+
+#include <cmath>
+#include <type_traits>
+
+#include "plugins/cpu/simd/math.hpp"
+
+namespace tannin::cpu::simd {
+namespace {
+
+// Reads a row, or with a mask of zero the same vector over and over.
+class Reader {
+ public:
+  HWY_INLINE Reader(const Matrix& matrix, int64_t row) : data_(matrix.data + row * matrix.stride) {
+    if (!matrix.is_broadcast) return;
+    store(all(*data_), copies_);
+    data_ = copies_;
+    mask_ = 0;
+  }
+  HWY_INLINE Vector operator()(int64_t column, int64_t count) const { return load(data_ + (column & mask_), count); }
+
+ private:
+  const float* data_;
+  int64_t mask_ = -1;
+  alignas(Vector) float copies_[width];
+};
+
+template <typename Function>
+HWY_FLATTEN void loop(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride) {
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto run = [&](const auto&... readers) {
+      for_vectors(columns, [&](int64_t i, int64_t count) {
+        store(Function()(readers(i, count)...), result + row * stride + i, count);
+      });
+    };
+    if constexpr (std::is_invocable_v<Function, Vector>) {
+      run(Reader(arguments[0], row));
+    } else if constexpr (std::is_invocable_v<Function, Vector, Vector>) {
+      run(Reader(arguments[0], row), Reader(arguments[1], row));
+    } else {
+      run(Reader(arguments[0], row), Reader(arguments[1], row), Reader(arguments[2], row));
+    }
+  }
+}
+
+template <typename Function>
+constexpr FormulaLoop of(Function /*function*/) {
+  return loop<Function>;
+}
+
+// What is rare in models goes through the C library, lane by lane.
+template <typename Function>
+HWY_NOINLINE Vector by_lane(Function function, Vector x, Vector y = zero()) {
+  float first[width];
+  float second[width];
+  store(x, first);
+  store(y, second);
+  for (int i = 0; i < width; ++i) {
+    if constexpr (std::is_invocable_v<Function, float>) {
+      first[i] = function(first[i]);
+    } else {
+      first[i] = function(first[i], second[i]);
+    }
+  }
+  return load(first);
+}
+
+template <float (*Function)(float)>
+constexpr FormulaLoop scalar = of([](Vector x) { return by_lane(Function, x); });
+
+HWY_INLINE bool all_within(Vector x, float low, float high) {
+  return hn::AllTrue(floats, hn::And(x >= all(low), x <= all(high)));
+}
+
+HWY_INLINE Vector truth(hn::Mask<decltype(floats)> holds) { return hn::IfThenElseZero(holds, all(1)); }
+
+// Highway's own functions are only accurate within these ranges.
+HWY_INLINE Vector log(Vector x) { return all_within(x, 1e-37F, 1e38F) ? hn::Log(floats, x) : by_lane(::logf, x); }
+HWY_INLINE Vector sin(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Sin(floats, x) : by_lane(::sinf, x); }
+HWY_INLINE Vector cos(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Cos(floats, x) : by_lane(::cosf, x); }
+
+// log(1 + e^x) = max(x, 0) + log(1 + e^-|x|)
+HWY_INLINE Vector softplus(Vector x) { return at_least(x, zero()) + hn::Log1p(floats, decay(hn::Neg(hn::Abs(x)))); }
+
+// tanh(log(1 + e)) = n / (n + 2), where n = e (e + 2)
+HWY_INLINE Vector mish(Vector x) {
+  const Vector e = exp(at_most(x, all(20)));
+  const Vector n = e * (e + all(2));
+  return x * (n / (n + all(2)));
+}
+
+HWY_INLINE Vector gelu_erf(Vector x) {
+  const Vector tail = all(0.5F) * erfc(hn::Abs(x) * all(0.707106781F));
+  return x * hn::IfThenElse(x < zero(), tail, all(1) - tail);
+}
+
+// (1 + tanh(u)) / 2 = sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3)
+HWY_INLINE Vector gelu_tanh(Vector x) { return x * sigmoid(x * polynomial(x * x, 0.0713548163F, 1.59576912F)); }
+
+HWY_INLINE Vector elu(Vector x, Vector alpha) {
+  return hn::IfThenElse(x < zero(), alpha * hn::Expm1(floats, clamp(x, all(-80), zero())), x);
+}
+
+}  // namespace
+
+FormulaLoop loop_of(ir::Formula formula) {
+  using enum ir::Formula;
+  using V = Vector;
+  switch (formula) {
+    case convert: return of([](V x) { return x; });
+    case abs: return of([](V x) { return hn::Abs(x); });
+    case negative: return of([](V x) { return hn::Neg(x); });
+    case sign: return of([](V x) { return hn::IfThenElse(hn::Abs(x) > zero(), hn::CopySignToAbs(all(1), x), x); });
+    case floor: return of([](V x) { return hn::Floor(x); });
+    case ceiling: return of([](V x) { return hn::Ceil(x); });
+    case round_even: return of([](V x) { return hn::Round(x); });
+    case round_away: return of([](V x) { return hn::Trunc(x + hn::CopySignToAbs(all(0.49999997F), x)); });
+    case sqrt: return of([](V x) { return hn::Sqrt(x); });
+    case exp: return of([](V x) { return simd::exp(x); });
+    case log: return of([](V x) { return simd::log(x); });
+    case erf: return of([](V x) { return simd::erf(x); });
+    case sin: return of([](V x) { return simd::sin(x); });
+    case cos: return of([](V x) { return simd::cos(x); });
+    case tanh: return of([](V x) { return simd::tanh(x); });
+    case tan: return scalar<::tanf>;
+    case asin: return scalar<::asinf>;
+    case acos: return scalar<::acosf>;
+    case atan: return scalar<::atanf>;
+    case sinh: return scalar<::sinhf>;
+    case cosh: return scalar<::coshf>;
+    case asinh: return scalar<::asinhf>;
+    case acosh: return scalar<::acoshf>;
+    case atanh: return scalar<::atanhf>;
+    case relu: return of([](V x) { return at_least(x, zero()); });
+    case sigmoid: return of([](V x) { return simd::sigmoid(x); });
+    case swish: return of([](V x) { return x * simd::sigmoid(x); });
+    case gelu_erf: return of([](V x) { return simd::gelu_erf(x); });
+    case gelu_tanh: return of([](V x) { return simd::gelu_tanh(x); });
+    case hswish: return of([](V x) { return x * simd::hsigmoid(x); });
+    case hsigmoid: return of([](V x) { return simd::hsigmoid(x); });
+    case mish: return of([](V x) { return simd::mish(x); });
+    case softplus: return of([](V x) { return simd::softplus(x); });
+    case softsign: return of([](V x) { return x / (hn::Abs(x) + all(1)); });
+    case is_nan: return of([](V x) { return truth(hn::IsNaN(x)); });
+    case is_finite: return of([](V x) { return truth(hn::IsFinite(x)); });
+    case logical_not: return of([](V x) { return truth(x == zero()); });
+    case add: return of([](V x, V y) { return x + y; });
+    case subtract: return of([](V x, V y) { return x - y; });
+    case multiply: return of([](V x, V y) { return x * y; });
+    case divide: return of([](V x, V y) { return x / y; });
+    case mod: return of([](V x, V y) { return by_lane(::fmodf, x, y); });
+    case power: return of([](V x, V y) { return by_lane(::powf, x, y); });
+    case minimum: return of([](V x, V y) { return simd::minimum(x, y); });
+    case maximum: return of([](V x, V y) { return simd::maximum(x, y); });
+    case squared_difference: return of([](V x, V y) { return (x - y) * (x - y); });
+    case leaky_relu: return of([](V x, V slope) { return simd::leaky_relu(x, slope); });
+    case elu: return of([](V x, V alpha) { return simd::elu(x, alpha); });
+    case equal: return of([](V x, V y) { return truth(x == y); });
+    case not_equal: return of([](V x, V y) { return truth(hn::Not(x == y)); });
+    case less: return of([](V x, V y) { return truth(x < y); });
+    case less_equal: return of([](V x, V y) { return truth(x <= y); });
+    case greater: return of([](V x, V y) { return truth(x > y); });
+    case greater_equal: return of([](V x, V y) { return truth(x >= y); });
+    case logical_and: return of([](V x, V y) { return truth(hn::Not(hn::Or(x == zero(), y == zero()))); });
+    case logical_or: return of([](V x, V y) { return truth(hn::Not(hn::And(x == zero(), y == zero()))); });
+    case logical_xor: return of([](V x, V y) { return truth(hn::Xor(x == zero(), y == zero())); });
+    case clamp: return of([](V x, V low, V high) { return simd::minimum(simd::maximum(x, low), high); });
+    case select: return of([](V is, V then, V otherwise) { return hn::IfThenElse(is == zero(), otherwise, then); });
+    default: return nullptr;
+  }
+}
+
+}  // namespace tannin::cpu::simd

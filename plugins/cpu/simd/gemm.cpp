@@ -1,0 +1,98 @@
+// The one GEMM micro-kernel: a tile of sums in registers, a row of b in vectors, and broadcasts from a.
+
+#include <array>
+#include <utility>
+
+#include "plugins/cpu/simd/sink.hpp"
+
+namespace tannin::cpu::simd {
+namespace {
+
+// Three quarters of the registers hold sums. Each row of a takes a general register, which allows for eight.
+constexpr int most_vectors = registers / 8;
+constexpr int most_rows = 8;
+constexpr int rows_for(int vectors) { return std::min(most_rows, registers * 3 / 4 / vectors); }
+
+// Each step along the depth fetches `step` more bytes.
+struct Fetch {
+  const char* address;
+  int64_t step;
+};
+
+template <int Rows, int Vectors, typename Weight>
+HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
+  constexpr int panel = Vectors * width;
+  constexpr int lines = (panel * sizeof(Weight) + cache_line - 1) / cache_line;
+  const auto row_of = [first, rows = g.c_rows](int r) { return rows != nullptr ? rows[first + r] : first + r; };
+
+  Vector sums[Rows][Vectors];
+  if (g.partial != nullptr) {
+    for_tile(sums, [&](Vector& x, int r, int v) { x = load(g.partial + (first + r) * panel + v * width); });
+  } else {
+    for_tile(sums, [](Vector& x, int, int) { x = zero(); });
+  }
+
+  const auto* b = static_cast<const Weight*>(g.b);
+  const int64_t step = g.a_step;
+  const int64_t end = g.depth * step;
+  for (int64_t segment = 0; segment < g.segments; ++segment) {
+    const float* a[Rows];
+    TANNIN_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      a[r] =
+          g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset : g.a + (first + r) * g.a_stride;
+    }
+    for (int64_t k = 0; k != end; k += step, b += panel, fetch.address += fetch.step) {
+      __builtin_prefetch(fetch.address, 0, 2);
+      if (lines > 1 && HWY_UNLIKELY(fetch.step > cache_line)) {
+        TANNIN_UNROLL
+        for (int line = 1; line < lines; ++line) __builtin_prefetch(fetch.address + line * cache_line, 0, 2);
+      }
+      Vector weights[Vectors];
+      TANNIN_UNROLL
+      for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * width);
+      for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
+    }
+  }
+  write(sums, g.c, row_of, 0, g.columns - (Vectors - 1) * width);
+}
+
+using Tile = void (*)(const Gemm&, int64_t, Fetch);
+
+template <typename Weight, size_t... Index>
+constexpr auto make_tiles(std::index_sequence<Index...> /*indices*/) {
+  constexpr auto vectors = [](int index) { return index / most_rows + 1; };
+  constexpr auto rows = [=](int index) { return std::min(index % most_rows + 1, rows_for(vectors(index))); };
+  return std::array<Tile, sizeof...(Index)>{tile<rows(Index), vectors(Index), Weight>...};
+}
+
+template <typename Weight>
+constexpr auto tiles = make_tiles<Weight>(std::make_index_sequence<most_vectors * most_rows>());
+
+}  // namespace
+
+const int64_t lanes = width;
+const int64_t panel_vectors = most_vectors;
+const char* const instruction_set = TANNIN_INSTRUCTION_SET;
+
+int64_t tile_rows(int64_t columns) { return rows_for(static_cast<int>((columns + width - 1) / width)); }
+
+void gemm(const Gemm& g) {
+  const int vectors = static_cast<int>((g.columns + width - 1) / width);
+  const Tile* by_rows = (g.b_is_half ? tiles<Half> : tiles<float>).data() + (vectors - 1) * most_rows;
+  // The tiles are as even as they can be, since a thin one runs below the peak.
+  const int rows = static_cast<int>(g.rows);
+  const int count = (rows + rows_for(vectors) - 1) / rows_for(vectors);
+  const int64_t steps = g.depth * g.segments;
+  Fetch fetch{static_cast<const char*>(g.b), 0};
+  if (g.ahead_bytes > 0 && steps > 0) {
+    fetch = {static_cast<const char*>(g.ahead), (g.ahead_bytes + steps * count - 1) / (steps * count)};
+  }
+  for (int i = 0, first = 0; i < count; ++i, fetch.address += fetch.step * steps) {
+    const int taken = rows / count + (i < rows % count ? 1 : 0);
+    by_rows[taken - 1](g, first, fetch);
+    first += taken;
+  }
+}
+
+}  // namespace tannin::cpu::simd

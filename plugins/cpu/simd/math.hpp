@@ -1,0 +1,86 @@
+#pragma once
+
+// Exponentials and the activations built on them, to a few ulp. The polynomials are minimax fits.
+
+#include "plugins/cpu/simd/lanes.hpp"
+
+namespace tannin::cpu::simd {
+
+/// Highest degree first.
+template <typename... Rest>
+HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
+  Vector sum = all(first);
+  ((sum = hn::MulAdd(sum, x, all(rest))), ...);
+  return sum;
+}
+
+/// e^x = mantissa * 2^exponent
+struct Exponential {
+  static constexpr hn::RebindToSigned<decltype(floats)> integers{};
+  using Integers = hn::Vec<decltype(integers)>;
+
+  HWY_INLINE explicit Exponential(Vector x) {
+    // Adding 1.5 * 2^23 rounds to a whole number n, which is then in the low bits. r = x - n ln 2, in two parts.
+    const Vector shifter = all(0x1.8p23F);
+    const Vector shifted = hn::MulAdd(x, all(1.44269504F), shifter);
+    const Vector n = shifted - shifter;
+    const Vector r = hn::MulAdd(n, all(2.12194440e-4F), hn::MulAdd(n, all(-0.693359375F), x));
+    mantissa = polynomial(r, 0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1.0F, 1.0F);
+    exponent = hn::BitCast(integers, shifted) - hn::BitCast(integers, shifter);
+  }
+
+  static HWY_INLINE Vector power_of_two(Integers n) {
+    return hn::BitCast(floats, hn::ShiftLeft<23>(n + hn::Set(integers, 127)));
+  }
+
+  Vector mantissa;
+  Integers exponent;
+};
+
+/// Two factors, so that the result may be denormal or infinite.
+HWY_INLINE Vector exp(Vector x) {
+  const Exponential e(clamp(x, all(-104), all(89)));
+  const auto half = hn::ShiftRight<1>(e.exponent);
+  return e.mantissa * Exponential::power_of_two(half) * Exponential::power_of_two(e.exponent - half);
+}
+
+/// e^x for x <= 0. What would be denormal is zero, as denormals are slow to multiply.
+HWY_INLINE Vector decay(Vector x) {
+  const Vector lowest = all(-87.3F);
+  const Exponential e(at_least(x, lowest));
+  return hn::IfThenZeroElse(x < lowest, e.mantissa * Exponential::power_of_two(e.exponent));
+}
+
+HWY_INLINE Vector sigmoid(Vector x) {
+  const Vector e = decay(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(x < zero(), e, all(1)) / (e + all(1));
+}
+
+HWY_INLINE Vector tanh(Vector x) {
+  const Vector t = x * x;
+  const Vector series = polynomial(t, -0.00571704451F, 0.0206505868F, -0.0537434979F, 0.133314913F, -0.333332839F);
+  const Vector e = decay(hn::Abs(x) * all(-2));
+  const Vector far = hn::CopySignToAbs((all(1) - e) / (all(1) + e), x);
+  return hn::IfThenElse(hn::Abs(x) < all(0.625F), hn::MulAdd(x * t, series, x), far);
+}
+
+/// For x >= 0, as exp(x P(x)). Past the end of the fit it is under 3e-9, and is given as zero.
+HWY_INLINE Vector erfc(Vector x) {
+  const Vector end = all(4.2F);
+  const Vector t = at_most(x, end);
+  const Exponential e(t * polynomial(t, 2.54676792e-06F, -4.48606872e-05F, 0.000312132607F, -0.000929004944F,
+                                     -0.000790849467F, 0.0198393555F, -0.103039847F, -0.636573265F, -1.12838181F));
+  return hn::IfThenZeroElse(x > end, e.mantissa * Exponential::power_of_two(e.exponent));
+}
+
+HWY_INLINE Vector erf(Vector x) {
+  const Vector near =
+      x * polynomial(x * x, -0.00067610968F, 0.00511598185F, -0.0268354346F, 0.11283393F, -0.376126199F, 1.12837917F);
+  return hn::IfThenElse(hn::Abs(x) < all(0.75F), near, hn::CopySignToAbs(all(1) - erfc(hn::Abs(x)), x));
+}
+
+HWY_INLINE Vector hsigmoid(Vector x) { return clamp(x + all(3), zero(), all(6)) * all(1.0F / 6); }
+
+HWY_INLINE Vector leaky_relu(Vector x, Vector slope) { return hn::IfThenElse(x < zero(), x * slope, x); }
+
+}  // namespace tannin::cpu::simd

@@ -1,0 +1,104 @@
+// Folds along rows and down columns, and the last pass of a norm.
+
+#include "plugins/cpu/simd/sink.hpp"
+
+namespace tannin::cpu::simd {
+namespace {
+
+// Independent sums, which hide the latency of an addition.
+constexpr int run = 4;
+// A long fold is split in halves down to this many terms for each sum, so that its error grows with the logarithm.
+constexpr int64_t most_terms = 256;
+
+template <Fold How>
+struct Folder {
+  static HWY_INLINE Vector identity() {
+    return all(How == Fold::product ? 1 : How == Fold::min ? infinity : How == Fold::max ? -infinity : 0);
+  }
+  static HWY_INLINE Vector term(Vector x, Vector centre) {
+    return How == Fold::squares ? (x - centre) * (x - centre) : How == Fold::magnitudes ? hn::Abs(x) : x;
+  }
+  static HWY_INLINE Vector join(Vector x, Vector y) {
+    return How == Fold::product ? x * y : How == Fold::min ? minimum(x, y) : How == Fold::max ? maximum(x, y) : x + y;
+  }
+
+  static Vector along(const float* x, int64_t count, Vector centre) {
+    if (count > most_terms * run * width) {
+      const int64_t half = count / (2 * width) * width;
+      return join(along(x, half, centre), along(x + half, count - half, centre));
+    }
+    Vector sums[run] = {identity(), identity(), identity(), identity()};
+    int64_t i = 0;
+    for (; i + run * width <= count; i += run * width) {
+      TANNIN_UNROLL
+      for (int v = 0; v < run; ++v) sums[v] = join(sums[v], term(load(x + i + v * width), centre));
+    }
+    for (; i < count; i += width) {
+      const auto present = hn::FirstN(floats, std::min<int64_t>(count - i, width));
+      sums[0] = join(sums[0], hn::IfThenElse(present, term(load(x + i, count - i), centre), identity()));
+    }
+    return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
+  }
+
+  static Vector down(const float* x, int64_t stride, int64_t rows, int64_t count, Vector centre) {
+    if (rows > most_terms * run) {
+      const int64_t half = rows / 2;
+      return join(down(x, stride, half, count, centre), down(x + half * stride, stride, rows - half, count, centre));
+    }
+    Vector sums[run] = {identity(), identity(), identity(), identity()};
+    int64_t row = 0;
+    for (; row + run <= rows; row += run) {
+      TANNIN_UNROLL
+      for (int r = 0; r < run; ++r) sums[r] = join(sums[r], term(load(x + (row + r) * stride, count), centre));
+    }
+    for (; row < rows; ++row) sums[0] = join(sums[0], term(load(x + row * stride, count), centre));
+    return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
+  }
+
+  // Each round joins neighbouring lanes.
+  static HWY_INLINE float across(Vector x) {
+    TANNIN_UNROLL
+    for (int left = width; left > 1; left /= 2) x = join(hn::ConcatEven(floats, x, x), hn::ConcatOdd(floats, x, x));
+    return hn::GetLane(x);
+  }
+};
+
+template <typename Body>
+auto with_folder(Fold fold, const Body& body) {
+  switch (fold) {
+    case Fold::sum: return body(Folder<Fold::sum>());
+    case Fold::product: return body(Folder<Fold::product>());
+    case Fold::min: return body(Folder<Fold::min>());
+    case Fold::max: return body(Folder<Fold::max>());
+    case Fold::magnitudes: return body(Folder<Fold::magnitudes>());
+    default: return body(Folder<Fold::squares>());
+  }
+}
+
+}  // namespace
+
+float fold_row(Fold fold, const float* x, int64_t count, float centre) {
+  return with_folder(fold, [&](auto folder) { return folder.across(folder.along(x, count, all(centre))); });
+}
+
+void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* result, const float* centres) {
+  with_folder(fold, [&](auto folder) {
+    for (int64_t column = 0; column < columns; column += width) {
+      const int64_t count = columns - column;
+      const Vector centre = centres != nullptr ? load(centres + column, count) : zero();
+      store(folder.down(x.data + column, x.stride, rows, count, centre), result + column, count);
+    }
+  });
+}
+
+HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors,
+                             const Sink& sink) {
+  for (int64_t row = 0; row < rows; ++row) {
+    write_row(sink, row, columns, [&](int64_t column, int64_t count) {
+      const auto of = [&](const Matrix& y) { return y.is_broadcast ? all(*y.data) : load(y.data + column, count); };
+      return (load(x.data + row * x.stride + column, count) - of(centres)) * of(factors);
+    });
+  }
+}
+
+}  // namespace tannin::cpu::simd

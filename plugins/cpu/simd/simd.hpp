@@ -1,0 +1,202 @@
+#pragma once
+
+// The vector loops. This folder is compiled once for each instruction set, and the rest of the plugin only once.
+// They allocate nothing, start no thread, and touch no memory outside the sizes that they are given.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ir/chain.hpp"
+
+namespace tannin::cpu::simd {
+
+/// Floats in a vector.
+extern const int64_t lanes;
+/// Vectors across the widest panel of a GEMM.
+extern const int64_t panel_vectors;
+extern const char* const instruction_set;
+
+/// Where a kernel's results go, and the part of an epilogue that is applied while they are still in registers:
+///   data[row][column] = activation(result * scale[column] + bias[column] + residual[row][column]).
+/// A null operand is left out.
+struct Sink {
+  enum class Activation : uint8_t { none, clamp, leaky, hswish };
+
+  float* data = nullptr;
+  int64_t stride = 0;
+  const float* scale = nullptr;
+  const float* bias = nullptr;
+  const float* residual = nullptr;
+  int64_t residual_stride = 0;
+  Activation activation = Activation::none;
+  float low = 0;
+  float high = 0;
+  const float* slope = nullptr;
+
+  /// The same sink, with this element as its first.
+  Sink from(int64_t row, int64_t column) const {
+    Sink moved = *this;
+    moved.data += row * stride + column;
+    if (scale != nullptr) moved.scale += column;
+    if (bias != nullptr) moved.bias += column;
+    if (slope != nullptr) moved.slope += column;
+    if (residual != nullptr) moved.residual += row * residual_stride + column;
+    return moved;
+  }
+};
+
+/// Rows of floats.
+struct Matrix {
+  const float* data = nullptr;
+  int64_t stride = 0;
+  /// Each row is one number, which stands for all of its columns.
+  bool is_broadcast = false;
+};
+
+// gemm.cpp
+
+/// c = partial + a b, where b is one panel: [segments * depth][columns rounded up to whole vectors].
+struct Gemm {
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;
+  int64_t segments = 1;
+  /// Row r starts at a + r * a_stride, or in segment s at a_table[s * rows + r] + a_offset.
+  const float* a = nullptr;
+  int64_t a_stride = 0;
+  const float* const* a_table = nullptr;
+  int64_t a_offset = 0;
+  /// From one element of a row to the next.
+  int64_t a_step = 1;
+  const void* b = nullptr;
+  bool b_is_half = false;
+  /// Null, or rows as wide as the panel's.
+  const float* partial = nullptr;
+  Sink c;
+  /// If set, row r of the result goes to row c_rows[r] of the sink.
+  const int64_t* c_rows = nullptr;
+  /// Memory that is needed next, to be fetched into L2 meanwhile.
+  const void* ahead = nullptr;
+  int64_t ahead_bytes = 0;
+};
+
+void gemm(const Gemm& gemm);
+/// The most rows that one pass over a panel of this many columns computes.
+int64_t tile_rows(int64_t columns);
+
+// winograd.cpp: F(7 - kernel, kernel) in two dimensions, for a kernel size of 2, 3 or 5.
+
+constexpr int winograd_side = 6;
+constexpr int winograd_points = winograd_side * winograd_side;
+
+/// Transforms `channels` channels of a tile's 36 pixels, from `first_channel` on. Point p goes to v + p * point_stride.
+void winograd_input(const float* const* pixels, int64_t first_channel, int64_t channels, float* v,
+                    int64_t point_stride);
+/// Transforms `count` weights, a whole number of vectors, of each tap, to the six points in row `row` of the tile.
+void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
+                      float* u, int64_t point_stride);
+/// Transforms a tile's products, which are padded to whole vectors. Pixel i goes to the sink's row rows[i], or nowhere
+/// if that is negative.
+void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
+                     const int64_t* rows);
+
+// window.cpp
+
+/// One output row of a depthwise convolution or a pool: pixel x reads pixels first + x * stride + tap * dilation of
+/// each of the `inputs`, where those are in [0, width).
+struct WindowRow {
+  enum class Kind : uint8_t { weighted, sum, max };
+
+  Kind kind;
+  const float* const* inputs;
+  /// For each of the inputs, the index of its first tap among the weights.
+  const int64_t* first_taps;
+  int64_t input_count;
+  int64_t width;
+  int64_t pixel_stride;
+  int64_t first;
+  int64_t stride;
+  int64_t taps;
+  int64_t dilation;
+  int64_t pixels;
+  int64_t channels;
+  /// [channel vector][tap][lane], with `weight_stride` floats for each vector.
+  const float* weights;
+  int64_t weight_stride;
+  /// The sum for pixel x is divided by divisor * divisors[x].
+  float divisor;
+  const float* divisors;
+  /// Pixel x goes to row x * sink_step.
+  Sink sink;
+  int64_t sink_step;
+};
+
+void slide(const WindowRow& row);
+
+// formulas.cpp
+
+using FormulaLoop = void (*)(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride);
+/// Null if there is none. Booleans are the floats 0 and 1, and `convert` copies.
+FormulaLoop loop_of(ir::Formula formula);
+
+// reduce.cpp
+
+enum class Fold : uint8_t { sum, product, min, max, magnitudes, squares };
+
+/// With `squares`, the centre is subtracted first.
+float fold_row(Fold fold, const float* x, int64_t count, float centre = 0);
+void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* result, const float* centres = nullptr);
+/// (x - centres) * factors. Both are one row, or one number.
+void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors, const Sink& sink);
+
+// softmax.cpp
+
+/// `y` may be `x`.
+void softmax_row(bool logarithmic, const float* x, float* y, int64_t count);
+void softmax_columns(bool logarithmic, const float* x, float* y, int64_t stride, int64_t rows, int64_t columns);
+
+/// A block of keys in an online softmax. Every array has a column for each query, `width` in all, in whole vectors.
+struct KeyBlock {
+  /// [keys][width]: products on entry, and exp(score - maximum) on return.
+  float* scores;
+  int64_t keys;
+  int64_t width;
+  float scale;
+  /// Added to the scores, if it is set.
+  Matrix mask;
+  /// Key i is hidden from the queries before i + diagonal.
+  int64_t diagonal;
+  float* maxima;
+  float* sums;
+  /// What the results so far must be multiplied by.
+  float* corrections;
+};
+
+void absorb_keys(const KeyBlock& block);
+
+// resample.cpp
+
+/// y = the sum over i < count of weights[i] * rows[i].
+void blend_rows(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* y);
+/// Row r of the sink is the sum over t < taps of weights[r * taps + t] * x[indices[r * taps + t]], without zero
+/// weights.
+void resample(Matrix x, const int32_t* indices, const float* weights, int64_t taps, int64_t rows, int64_t columns,
+              const Sink& sink);
+
+// copy.cpp
+
+/// An axis of a copy, with its strides in elements.
+struct Axis {
+  int64_t size = 1;
+  int64_t from = 0;
+  int64_t to = 0;
+};
+
+/// Elements have 1, 2, 4 or 8 bytes.
+void copy(size_t element_bytes, const void* source, void* destination, Axis outer, Axis inner);
+/// destination[column][row] = source[row][column], for elements of 2 or 4 bytes. With `places`, the column goes to row
+/// places[column] of the destination.
+void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
+               void* destination, int64_t destination_stride, const int64_t* places = nullptr);
+
+}  // namespace tannin::cpu::simd

@@ -1,0 +1,74 @@
+#pragma once
+
+#include "plugins/cpu/simd/math.hpp"
+
+namespace tannin::cpu::simd {
+
+template <int Rows, int Vectors, typename Body>
+HWY_INLINE void for_tile(Vector (&tile)[Rows][Vectors], const Body& body) {
+  TANNIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    TANNIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) body(tile[r][v], r, v);
+  }
+}
+
+/// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
+/// `MaySkip`, nowhere if that is negative. The last vector has `last` columns.
+template <bool MaySkip = false, int Rows, int Vectors, typename RowOf>
+HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
+                      int64_t last) {
+  const auto part = [&](const float* row, int v) {
+    return load(row + column + v * width, v + 1 < Vectors ? width : last);
+  };
+  const auto with_columns = [&](const float* row, const auto& combine) {
+    Vector operands[Vectors];
+    TANNIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) operands[v] = part(row, v);
+    for_tile(tile, [&](Vector& x, int, int v) { x = combine(x, operands[v]); });
+  };
+  if (sink.scale != nullptr) with_columns(sink.scale, [](Vector x, Vector scale) { return x * scale; });
+  if (sink.bias != nullptr) with_columns(sink.bias, [](Vector x, Vector bias) { return x + bias; });
+  if (const float* residual = sink.residual; residual != nullptr) {
+    for_tile(tile, [&](Vector& x, int r, int v) {
+      if (!MaySkip || row_of(r) >= 0) x += part(residual + row_of(r) * sink.residual_stride, v);
+    });
+  }
+  if (sink.activation == Sink::Activation::clamp) {
+    for_tile(tile, [&](Vector& x, int, int) { x = clamp(x, all(sink.low), all(sink.high)); });
+  } else if (sink.activation == Sink::Activation::leaky) {
+    with_columns(sink.slope, [](Vector x, Vector slope) { return leaky_relu(x, slope); });
+  } else if (sink.activation == Sink::Activation::hswish) {
+    for_tile(tile, [](Vector& x, int, int) { x *= hsigmoid(x); });
+  }
+  // A vector store may alias anything, so what it needs is read first.
+  float* const data = sink.data + column;
+  const int64_t stride = sink.stride;
+  TANNIN_UNROLL
+  for (int r = 0; r < Rows; ++r) {
+    const int64_t row = row_of(r);
+    if (MaySkip && row < 0) continue;
+    TANNIN_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      store(tile[r][v], data + row * stride + v * width, v + 1 < Vectors ? width : last);
+  }
+}
+
+/// Writes one row of the sink, whose results are value(column, count).
+template <typename Value>
+HWY_INLINE void write_row(const Sink& sink, int64_t row, int64_t columns, const Value& value) {
+  constexpr int run = 4;
+  const auto row_of = [row](int) { return row; };
+  int64_t column = 0;
+  for (; column + run * width <= columns; column += run * width) {
+    Vector tile[1][run];
+    for_tile(tile, [&](Vector& x, int, int v) { x = value(column + v * width, width); });
+    write(tile, sink, row_of, column, width);
+  }
+  for (; column < columns; column += width) {
+    Vector tile[1][1] = {{value(column, columns - column)}};
+    write(tile, sink, row_of, column, columns - column);
+  }
+}
+
+}  // namespace tannin::cpu::simd

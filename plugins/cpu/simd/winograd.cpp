@@ -1,0 +1,153 @@
+// Toom-Cook on the points 0, a, -a, b, -b and infinity: y = A^T [(G g G^T) . (B^T d B)] A.
+// The Lagrange denominators stand in A, not G, since G is applied most often when weights are transformed on the fly.
+
+#include "plugins/cpu/simd/sink.hpp"
+
+namespace tannin::cpu::simd {
+namespace {
+
+// Of the pairs with short binary fractions, this one rounds least: several times less than the usual 1 and 2.
+constexpr float a = 0.625F;
+constexpr float b = 1.5F;
+constexpr int side = winograd_side;
+
+constexpr float power(float x, int n) { return n == 0 ? 1 : x * power(x, n - 1); }
+
+HWY_INLINE Vector add_scaled(Vector sum, float factor, Vector x) { return hn::MulAdd(all(factor), x, sum); }
+
+// Row p of B^T holds the coefficients of the product of (x - q) over the other finite points q.
+HWY_INLINE void transform_input(Vector (&d)[side]) {
+  const auto outer = [](Vector low, Vector middle, Vector high) {
+    return add_scaled(add_scaled(high, -(a * a + b * b), middle), a * a * b * b, low);
+  };
+  const Vector even_a = add_scaled(d[4], -b * b, d[2]);
+  const Vector odd_a = add_scaled(d[3], -b * b, d[1]);
+  const Vector even_b = add_scaled(d[4], -a * a, d[2]);
+  const Vector odd_b = add_scaled(d[3], -a * a, d[1]);
+  d[0] = outer(d[0], d[2], d[4]);
+  d[5] = outer(d[1], d[3], d[5]);
+  d[1] = add_scaled(even_a, a, odd_a);
+  d[2] = add_scaled(even_a, -a, odd_a);
+  d[3] = add_scaled(even_b, b, odd_b);
+  d[4] = add_scaled(even_b, -b, odd_b);
+}
+
+// The polynomial with the coefficients tap(0), tap(1), ... at one of the points. Opposite points share their two
+// halves.
+template <int Kernel, typename Tap>
+HWY_INLINE Vector evaluate(int point, const Tap& tap) {
+  if (point == 0) return tap(0);
+  if (point == side - 1) return tap(Kernel - 1);
+  const float x = point <= 2 ? a : b;
+  Vector halves[2] = {tap(0), tap(1)};
+  TANNIN_UNROLL
+  for (int i = 2; i < Kernel; ++i) halves[i % 2] = add_scaled(halves[i % 2], power(x, i - i % 2), tap(i));
+  return add_scaled(halves[0], point % 2 == 1 ? x : -x, halves[1]);
+}
+
+// y[i] = the sum over the points p of p^i m[p] / (the product of p - q over the other finite points q)
+template <int Outputs>
+HWY_INLINE void transform_output(const Vector (&m)[side], Vector (&y)[Outputs]) {
+  constexpr float over_a = 1 / (2 * a * a * (a * a - b * b));
+  constexpr float over_b = 1 / (2 * b * b * (b * b - a * a));
+  const Vector of_a[2] = {m[1] + m[2], m[1] - m[2]};
+  const Vector of_b[2] = {m[3] + m[4], m[3] - m[4]};
+  TANNIN_UNROLL
+  for (int i = 0; i < Outputs; ++i) {
+    y[i] = add_scaled(all(power(a, i) * over_a) * of_a[i % 2], power(b, i) * over_b, of_b[i % 2]);
+  }
+  y[0] = add_scaled(y[0], 1 / (a * a * b * b), m[0]);
+  y[Outputs - 1] += m[5];
+}
+
+template <int Kernel, typename Weight>
+HWY_FLATTEN void weights_of(int row, const Weight* weights, int64_t tap_stride, int64_t count, float* u,
+                            int64_t point_stride) {
+  for (int64_t i = 0; i < count; i += width) {
+    Vector along[Kernel];
+    TANNIN_UNROLL
+    for (int x = 0; x < Kernel; ++x) {
+      along[x] = evaluate<Kernel>(row, [&](int y) { return load(weights + (y * Kernel + x) * tap_stride + i); });
+    }
+    TANNIN_UNROLL
+    for (int point = 0; point < side; ++point) {
+      store(evaluate<Kernel>(point, [&](int x) { return along[x]; }), u + point * point_stride + i);
+    }
+  }
+}
+
+template <int Kernel>
+HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
+                           const int64_t* rows) {
+  constexpr int outputs = side + 1 - Kernel;
+  for (int64_t column = 0; column < columns; column += width) {
+    Vector across[side][outputs];
+    const float* point = m + column;
+    TANNIN_UNROLL
+    for (auto& results : across) {
+      Vector line[side];
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x, point += point_stride) line[x] = load(point);
+      transform_output(line, results);
+    }
+    Vector tile[outputs * outputs][1];
+    TANNIN_UNROLL
+    for (int x = 0; x < outputs; ++x) {
+      Vector line[side];
+      Vector down[outputs];
+      TANNIN_UNROLL
+      for (int y = 0; y < side; ++y) line[y] = across[y][x];
+      transform_output(line, down);
+      TANNIN_UNROLL
+      for (int y = 0; y < outputs; ++y) tile[y * outputs + x][0] = down[y];
+    }
+    write<true>(tile, sink, [rows](int pixel) { return rows[pixel]; }, column, columns - column);
+  }
+}
+
+template <typename Body>
+void with_kernel(int kernel, const Body& body) {
+  if (kernel == 2) return body(std::integral_constant<int, 2>());
+  if (kernel == 3) return body(std::integral_constant<int, 3>());
+  body(std::integral_constant<int, 5>());
+}
+
+}  // namespace
+
+HWY_FLATTEN void winograd_input(const float* const* pixels, int64_t first_channel, int64_t channels, float* v,
+                                int64_t point_stride) {
+  for_vectors(channels, [&](int64_t channel, int64_t count) {
+    Vector down[side][side];
+    TANNIN_UNROLL
+    for (int x = 0; x < side; ++x) {
+      TANNIN_UNROLL
+      for (int y = 0; y < side; ++y) down[x][y] = load(pixels[y * side + x] + first_channel + channel, count);
+      transform_input(down[x]);
+    }
+    float* point = v + channel;
+    TANNIN_UNROLL
+    for (int y = 0; y < side; ++y) {
+      Vector line[side];
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x) line[x] = down[x][y];
+      transform_input(line);
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point, count);
+    }
+  });
+}
+
+void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
+                      float* u, int64_t point_stride) {
+  with_kernel(kernel, [&](auto size) {
+    if (is_half) return weights_of<size>(row, static_cast<const Half*>(weights), tap_stride, count, u, point_stride);
+    weights_of<size>(row, static_cast<const float*>(weights), tap_stride, count, u, point_stride);
+  });
+}
+
+void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
+                     const int64_t* rows) {
+  with_kernel(kernel, [&](auto size) { output_of<size>(m, point_stride, columns, sink, rows); });
+}
+
+}  // namespace tannin::cpu::simd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <span>
+
+#include "plugins/cpu/job.hpp"
+
+namespace tannin::cpu {
+
+/// The threads of one request, and their scratch memory. It is the only code that starts threads.
+/// They are borrowed from TBB once for a whole list of stages, so an idle team uses no processor time.
+class Team {
+ public:
+  Team(int threads, std::shared_ptr<runtime::Ledger> ledger);
+  ~Team();
+
+  /// Runs the stages in order; none may throw. `ends` is empty, or gets the time at which each was complete.
+  void run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends = {});
+
+ private:
+  class Crew;
+  std::unique_ptr<Crew> crew_;
+};
+
+}  // namespace tannin::cpu

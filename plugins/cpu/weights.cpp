@@ -1,0 +1,116 @@
+#include "plugins/cpu/weights.hpp"
+
+#include <exception>
+#include <mutex>
+
+#include "plugins/cpu/team.hpp"
+#include "runtime/host_memory.hpp"
+
+namespace tannin::cpu {
+namespace {
+
+// What is read from a file at a time: it stays in L2 until it is packed.
+constexpr int64_t piece_bytes = 128 << 10;
+// A whole cache line of f16 columns, so that no two threads write to one line.
+constexpr int64_t piece_grain = 32;
+
+// Runs a stage that reads files, and so may throw.
+void run_reading(Stage stage, int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
+  std::once_flag failed;
+  std::exception_ptr failure;
+  stage.run = [&, run = std::move(stage.run)](int64_t chunk, float* scratch) {
+    try {
+      run(chunk, scratch);
+    } catch (...) {
+      std::call_once(failed, [&] { failure = std::current_exception(); });
+    }
+  };
+  const Stage* const stages[] = {&stage};
+  Team(threads, ledger).run(stages);
+  if (failure) std::rethrow_exception(failure);
+}
+
+void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
+  const Packing& packing = weights.packing;
+  const int64_t first = rows.first * packing.row_length();
+  const size_t count = rows.size() * packing.row_length();
+  auto* bytes = reinterpret_cast<std::byte*>(staging);
+  if (packing.is_half()) {
+    weights.source->read_stored(first * packing.element_bytes(), {bytes, count * packing.element_bytes()});
+  } else {
+    weights.source->read(first, {staging, count});
+  }
+  packing.pack(rows, bytes, packing.row_length(), const_cast<std::byte*>(weights.data));
+}
+
+}  // namespace
+
+const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
+                                      bool may_stay_half) {
+  const bool is_half = may_stay_half && source->stored_type() == element::f16;
+  for (auto [same, end] = by_source_.equal_range(source.get()); same != end; ++same) {
+    if (same->second->packing.shape() == shape && same->second->packing.is_half() == is_half) return *same->second;
+  }
+  weights_.push_back({Packing(shape, is_half), source});
+  return *by_source_.emplace(source.get(), &weights_.back())->second;
+}
+
+void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
+  const auto space_of = [](const PackedWeights& weights) { return round_up(weights.packing.bytes(), 64); };
+  int64_t bytes = 0;
+  for (const PackedWeights& weights : weights_) bytes += space_of(weights);
+  if (bytes == 0) return;
+  block_ = allocate_host_buffer(bytes, ledger, runtime::Purpose::weights);
+
+  std::vector<std::pair<const PackedWeights*, Range>> pieces;
+  int64_t staging = 0;
+  const std::byte* place = block_->host();
+  for (PackedWeights& weights : weights_) {
+    weights.data = std::exchange(place, place + space_of(weights));
+    const Packing& packing = weights.packing;
+    if (packing.bytes() == 0) continue;
+    const int64_t fitting = ceil_div(piece_bytes, packing.row_length() * packing.element_bytes());
+    const int64_t step = std::min(packing.rows(), round_up(fitting, piece_grain));
+    for (int64_t row = 0; row < packing.rows(); row += step) {
+      pieces.emplace_back(&weights, Range{row, std::min(row + step, packing.rows())});
+    }
+    staging = std::max(staging, ceil_div(step * packing.row_length() * packing.element_bytes(), sizeof(float)));
+  }
+  run_reading({std::ssize(pieces), staging,
+               [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
+              threads, ledger);
+}
+
+Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const Operands& operands, Job& job)
+    : constant_(constant), job_(job) {
+  if (constant != nullptr) return;
+  own_ = std::make_shared<Packing>(shape, false);
+  if (own_->bytes() == 0) return;
+  offset_ = job.reserve_shared(own_->bytes() / own_->element_bytes());
+  const View& view = *operands.inputs[1];
+  const int64_t stride = view.is_dense() ? own_->row_length() : view.row_stride;
+  job.add_loop(vectors_in(own_->rows()), own_->row_length() * 4.0, 0,
+               [&job, &view, stride, packing = own_, offset = offset_](Range vectors, float*) {
+                 const Range rows{vectors.first * simd::lanes, std::min(vectors.last * simd::lanes, packing->rows())};
+                 packing->pack(rows, reinterpret_cast<std::byte*>(data_of(view) + rows.first * stride), stride,
+                               reinterpret_cast<std::byte*>(job.shared(offset)));
+               });
+}
+
+std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant, int threads,
+                                                    const std::shared_ptr<runtime::Ledger>& ledger) {
+  constexpr int64_t huge_page = 2 << 20;
+  const auto bytes = static_cast<int64_t>(constant.stored_bytes());
+  if (constant.type() != constant.stored_type() || bytes <= huge_page) return upload_host_buffer(constant, ledger);
+  auto buffer = allocate_host_buffer(bytes, ledger, runtime::Purpose::weights);
+  run_reading({ceil_div(bytes, huge_page), 0,
+               [&](int64_t page, float*) {
+                 const int64_t first = page * huge_page;
+                 constant.read_stored(first,
+                                      {buffer->host() + first, buffer->host() + std::min(bytes, first + huge_page)});
+               }},
+              threads, ledger);
+  return buffer;
+}
+
+}  // namespace tannin::cpu

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+
+#include "plugins/cpu/packing.hpp"
+
+namespace tannin::cpu {
+
+struct PackedWeights {
+  Packing packing;
+  std::shared_ptr<const ir::Constant> source;
+  const std::byte* data = nullptr;
+};
+
+/// The packed weights of a model, in one block and in the order of their use.
+class WeightStore {
+ public:
+  /// The result has no data until `fill`. With `may_stay_half`, weights that are stored as f16 are not widened.
+  const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
+                           bool may_stay_half);
+  /// Streams every weight from its file into its place.
+  void fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
+
+ private:
+  std::deque<PackedWeights> weights_;
+  std::multimap<const ir::Constant*, const PackedWeights*> by_source_;
+  std::unique_ptr<runtime::Buffer> block_;
+};
+
+/// Input 1 of a job, packed: when the model was compiled if it is a constant, else by a stage that this adds to the
+/// job.
+class Weights {
+ public:
+  Weights(const PackedWeights* constant, const WeightShape& shape, const Operands& operands, Job& job);
+
+  const Packing& packing() const { return constant_ != nullptr ? constant_->packing : *own_; }
+  const Panels& panels() const { return packing().panels(); }
+  /// Only valid while running.
+  const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
+    const auto* data = constant_ != nullptr ? constant_->data : reinterpret_cast<std::byte*>(job_.shared(offset_));
+    return data + packing().offset(group, panel, tap);
+  }
+
+ private:
+  const PackedWeights* constant_;
+  const Job& job_;
+  std::shared_ptr<const Packing> own_;
+  int64_t offset_ = 0;
+};
+
+/// A copy of the constant as `constant.type()`.
+std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant, int threads,
+                                                    const std::shared_ptr<runtime::Ledger>& ledger);
+
+}  // namespace tannin::cpu
