@@ -40,8 +40,10 @@ std::optional<Ints> constant_target(const Dims& from, const Dims& to) {
   return std::ranges::count(target, -1) <= 1 ? std::optional(target) : std::nullopt;
 }
 
+}  // namespace
+
 // Each size is gathered from one vector, which joins all the places where sizes can be found.
-Value computed_target(Graph& graph, Value x, const Dims& dims, Value sizes) {
+Value size_vector(Graph& graph, Value x, const Dims& dims, Value sizes) {
   const bool has_sizes = sizes && sizes.fact().values && rank_of(sizes) == 1;
   Dims found = dims_of(x);
   if (has_sizes) found.insert(found.end(), sizes.fact().values->begin(), sizes.fact().values->end());
@@ -59,8 +61,6 @@ Value computed_target(Graph& graph, Value x, const Dims& dims, Value sizes) {
   const Value all = graph.add("Concat", parts, {{"axis", int64_t{0}}});
   return graph.add("Gather", {all, graph.add_ints(positions), graph.add_scalar(element::i64, 0)});
 }
-
-}  // namespace
 
 Value transpose(Graph& graph, Value x, Ints order) {
   if (const std::optional<Ints> first = order_of(*x.node)) {
@@ -102,7 +102,7 @@ Value reshape(Graph& graph, Value x, const Dims& dims, Value sizes) {
   if (const Value simple = simple_reshape(graph, x, dims)) return simple;
   const Dims core = picked(dims, without_unit_axes(axis_range(0, std::ssize(dims)), dims));
   if (extra_unit_axes(dims_of(x), core)) return simple_reshape(graph, simple_reshape(graph, x, core), dims);
-  const Value target = computed_target(graph, x, dims, sizes);
+  const Value target = size_vector(graph, x, dims, sizes);
   return target ? with_dims(graph.add("Reshape", {x, target}, {{"special_zero", false}}), dims) : Value{};
 }
 

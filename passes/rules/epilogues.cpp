@@ -45,11 +45,17 @@ std::optional<Dims> dims_before_view(Value operand, Value x, Value view) {
 
 Value behind_view(Value value) { return value.node->op->is_view ? value.node->inputs[0] : value; }
 
+// Fusion lets a ShapeOf go on reading the head of an epilogue.
+bool has_one_reader(Value value) {
+  return std::ranges::count_if(value.output().uses, [](const ir::Use& use) { return !use.node->is("ShapeOf"); }) == 1;
+}
+
 // Whether a sum or an element-wise op gives the value, by way of views and transposes that have no other user.
 bool is_rearranged_work(Value value) {
   constexpr int longest_way = 4;
-  for (int step = 0; step < longest_way && has_one_use(value); ++step) {
-    if (!value.node->op->is_view && !order_of(*value.node)) return is_sum(value) || is_elementwise(*value.node->op);
+  for (int step = 0; step < longest_way; ++step) {
+    if (is_sum(value) || is_elementwise(*value.node->op)) return has_one_reader(value);
+    if (!has_one_use(value) || (!value.node->op->is_view && !order_of(*value.node))) return false;
     value = value.node->inputs[0];
   }
   return false;
@@ -82,7 +88,7 @@ Replacement before_view(Match& m) {
   const auto moves_too = [&](Value input) { return input == view || is_constant(input); };
   const bool is_computed = is_elementwise(*x.node->op) || x.node->op->evaluate != nullptr ||
                            (is_rearranged_work(x) && std::ranges::all_of(m.root.inputs, moves_too));
-  if (!is_computed || !has_one_use(x) || std::ranges::count(m.root.inputs, view) != std::ssize(view.output().uses))
+  if (!is_computed || !has_one_reader(x) || std::ranges::count(m.root.inputs, view) != std::ssize(view.output().uses))
     return {};
   Values inputs = m.root.inputs;
   for (Value& input : inputs) {

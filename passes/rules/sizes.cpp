@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "passes/axes.hpp"
+#include "passes/shaping.hpp"
 #include "passes/stages.hpp"
 
 namespace tannin::passes {
@@ -71,11 +72,18 @@ Replacement merged_gathers(Match& m) {
   return m.remake({sizes, m.graph.add_constant(indices), inner.inputs[2]});
 }
 
+// A ShapeOf is a user, and so stands in the way of rules for the view that it reads.
+Replacement shape_before_view(Match& m) {
+  const Value sizes = size_vector(m.graph, m.input(0).node->inputs[0], dims_of(m.input(0)));
+  return sizes ? m.make("Convert", {sizes}, {{"destination_type", m.output().fact().type}}) : Value{};
+}
+
 }  // namespace
 
 const Rules& size_rules() {
   static const Rules rules{
       scaled_sizes(),
+      {"shape before a view", op("ShapeOf", {view({}).shared()}), shape_before_view},
       {"merged gathers", op("Gather", {op("Gather", {Pattern(), constant()}).shared(), constant()}), merged_gathers},
   };
   return rules;

@@ -36,7 +36,7 @@ TEST_F(Fusion, ABatchNormMergesWithTheBias) {
 TEST_F(Fusion, AShiftThatRoundsIsNotMerged) {
   Sketch own;
   const Term y = own.linear(own.input({3, 4}), 4);
-  EXPECT_EQ(kernels_of(own.giving({(y + 0x1.8p23) - 0x1.8p23})), "MatMul(add+add+add)");
+  EXPECT_EQ(kernels_of(own.giving({(y + 0x1.8p23) - 0x1.8p23})), "MatMul(add+add+subtract)");
 }
 
 TEST_F(Fusion, AResidualIsPartOfTheLaterConvolution) {

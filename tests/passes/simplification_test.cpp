@@ -86,8 +86,9 @@ TEST_F(Simplification, SizesScaledAsRealsKeepAResizeInChannelsLast) {
   const Term sizes = (y.shape().to(element::f32) * factors + 1e-5).apply("Floor").to(element::i64);
   const Term resized = y.apply("Interpolate", {sizes},
                                {{"mode", std::string("nearest")}, {"shape_calculation_mode", std::string("sizes")}});
-  EXPECT_EQ(kernels_of(own.giving({own.convolution(resized, 1)}), {{{1, 3, 3, 5}}, {{2, 3, 4, 4}}}),
-            "Transpose Convolution(add) Interpolate Convolution(add)");
+  EXPECT_EQ(kernels_of(own.giving({resized.apply("Convolution", {own.weights({1, 4, 1, 1})})}),
+                       {{{1, 3, 3, 5}}, {{2, 3, 4, 4}}}),
+            "Transpose Convolution(add) Interpolate Convolution");
 }
 
 TEST_F(Simplification, HalfPrecisionIsComputedInF32AndItsWeightsStaySmall) {
