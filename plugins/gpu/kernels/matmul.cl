@@ -1,8 +1,9 @@
 // The operands of a batch of plain matrix products; see gemm_results.cl.
 
 #define OPERAND_PARAMETERS \
-  int m, int k, MEMORY(a), int a_stride, PLACES(a_starts), MEMORY(b), int b_stride, PLACES(b_starts)
-#define OPERAND_ARGUMENTS m, k, PASS(a), a_stride, PASS_PLACES(a_starts), PASS(b), b_stride, PASS_PLACES(b_starts)
+  int height, int depth, MEMORY(a), int a_stride, PLACES(a_starts), MEMORY(b), int b_stride, PLACES(b_starts)
+#define OPERAND_ARGUMENTS \
+  height, depth, PASS(a), a_stride, PASS_PLACES(a_starts), PASS(b), b_stride, PASS_PLACES(b_starts)
 
 typedef struct {
   global const char* a;
@@ -22,8 +23,8 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
                    .b = AT(b) + sizeof(b_stored4) / 4 * PLACE(b_starts, index),
                    .a_stride = a_stride,
                    .b_stride = b_stride,
-                   .k = k,
-                   .first_row = index * m,
+                   .k = depth,
+                   .first_row = index * height,
                    .first_column = 0};
 }
 

@@ -1,0 +1,187 @@
+// Matmul, convolution and attention. Shapes are dynamic wherever they can be, so that one program covers many sizes.
+
+#include <algorithm>
+#include <cmath>
+
+#include "tests/gpu/trial.hpp"
+
+namespace tannin::test {
+namespace {
+
+using ir::Ints;
+using ir::Term;
+
+Term convolve(const Term& x, std::string_view op, const Term& weights, ir::Attributes attributes, int64_t pad = 0) {
+  for (const char* name : {"pads_begin", "pads_end"}) {
+    if (attributes.find(name) == nullptr) attributes.set(name, Ints(x.rank() - 2, pad));
+  }
+  return x.apply(op, {weights}, std::move(attributes));
+}
+
+TEST_F(Gpu, MatMulIsRightOnEitherSideOfEachTile) {
+  for (const int64_t n : {15, 33, 64, 127}) {
+    Trial trial;
+    trial.output(trial.input({any, 19}).matmul(trial.weights({n, 19}), true));
+    for (const int64_t m : {1, 3, 4, 5, 31, 33, 63, 64, 65, 127, 129, 255, 257, 4095})
+      EXPECT_TRUE(trial.matches({{m, 19}}));
+  }
+}
+
+TEST_F(Gpu, MatMulSlicesADeepProductOfFewTiles) {
+  Trial trial;
+  trial.output(
+      (trial.input({any, 1501}).matmul(trial.weights({1501, 42}, element::f16)) + trial.weights({42})).apply("Relu"));
+  for (const int64_t m : {1, 2, 37}) EXPECT_TRUE(trial.matches({{m, 1501}}));
+  EXPECT_EQ(trial.steps(), 1);
+  EXPECT_TRUE(trial.used("gemv"));
+  EXPECT_TRUE(trial.used("split"));
+}
+
+TEST_F(Gpu, MatMulReadsEveryStoredTypeOfWeights) {
+  for (const element::Type stored : {element::bf16, element::i8, element::u8, element::i4}) {
+    Trial trial;
+    trial.output(trial.input({2, 24}).matmul(trial.weights({10, 24}, stored), true));
+    EXPECT_TRUE(trial.matches({{2, 24}})) << stored;
+  }
+}
+
+TEST_F(Gpu, MatMulTransposesAndBroadcastsComputedOperands) {
+  for (const bool transposed : {false, true}) {
+    Trial trial;
+    const Term a = trial.input({any, any, any, any});
+    const Term b = trial.input({any, any, any, any});
+    trial.output(a.apply("MatMul", {b}, {{"transpose_a", transposed}, {"transpose_b", transposed}}));
+    const auto matches = [&](Ints a_sizes, Ints b_sizes) {
+      if (transposed) std::swap(a_sizes[2], a_sizes[3]);
+      if (transposed) std::swap(b_sizes[2], b_sizes[3]);
+      return trial.matches({a_sizes, b_sizes});
+    };
+    for (const int64_t k : {0, 1, 15, 16, 17, 36}) EXPECT_TRUE(matches({1, 2, 35, k}, {1, 2, k, 67}));
+    EXPECT_TRUE(matches({2, 1, 3, 70}, {1, 3, 70, 5}));
+    EXPECT_TRUE(matches({1, 1, 130, 8}, {2, 2, 8, 132}));
+  }
+}
+
+TEST_F(Gpu, MatMulTakesVectors) {
+  Trial trial;
+  const Term matrices = trial.input({2, 5, 5});
+  const Term vector = trial.input({5});
+  trial.output(matrices.matmul(vector) + trial.weights({5}));
+  trial.output(vector.matmul(matrices));
+  trial.output(vector.matmul(vector));
+  trial.output(matrices.matmul(trial.weights({3, 1, 5, 2})));
+  EXPECT_TRUE(trial.matches({{2, 5, 5}, {5}}));
+}
+
+TEST_F(Gpu, ConvolutionHandlesStridesDilationsAndUnevenPads) {
+  for (const int64_t channels : {3, 8}) {
+    Trial trial;
+    const Term x = trial.input({any, channels, any, any});
+    trial.output(convolve(
+        x, "Convolution", trial.weights({13, channels, 3, 2}),
+        {{"strides", Ints{2, 1}}, {"dilations", Ints{1, 3}}, {"pads_begin", Ints{1, 0}}, {"pads_end", Ints{2, 4}}}));
+    for (const Ints& sizes : {Ints{1, channels, 1, 1}, {2, channels, 9, 14}, {1, channels, 33, 16}})
+      EXPECT_TRUE(trial.matches({sizes}));
+    EXPECT_TRUE(trial.used("implicit"));
+  }
+}
+
+TEST_F(Gpu, ConvolutionRunsInOneAndThreeDimensionsWithGroups) {
+  Trial trial;
+  trial.output(
+      convolve(trial.input({2, 6, 21}), "GroupConvolution", trial.weights({3, 5, 2, 4}), {{"strides", Ints{3}}}, 2));
+  trial.output(convolve(trial.input({2, 8, 4, 5, 6}), "GroupConvolution",
+                        trial.weights({2, 3, 4, 3, 2, 3}, element::f16), {}, 1));
+  EXPECT_TRUE(trial.matches({{2, 6, 21}, {2, 8, 4, 5, 6}}));
+}
+
+TEST_F(Gpu, ConvolutionFusesBiasResidualAndActivationWhenSliced) {
+  Trial trial;
+  const Term residual = trial.input({1, 20, 5, 5});
+  const Term y = convolve(trial.input({1, 132, 5, 5}), "Convolution", trial.weights({20, 132, 3, 3}), {}, 1);
+  trial.output((y + trial.weights({1, 20, 1, 1}) + residual).apply("Relu"));
+  EXPECT_TRUE(trial.matches({{1, 20, 5, 5}, {1, 132, 5, 5}}));
+  EXPECT_TRUE(trial.used("split"));
+}
+
+TEST_F(Gpu, ConvolutionsReadAndWritePartsOfAConcatenation) {
+  Trial trial;
+  const Term x = trial.input({1, 4, 6, 7});
+  const Term left = convolve(x, "Convolution", trial.weights({5, 4, 1, 1}), {});
+  const Term right = convolve(left, "Convolution", trial.weights({6, 5, 3, 3}), {}, 1);
+  trial.output(convolve(ir::concat({left, right}, 1), "Convolution", trial.weights({3, 11, 1, 1}), {}));
+  EXPECT_TRUE(trial.matches({{1, 4, 6, 7}}));
+  EXPECT_EQ(trial.steps(), 5) << "three convolutions and two transposes, with no copy for the concatenation";
+}
+
+TEST_F(Gpu, TransposedConvolutionCoversEveryPhase) {
+  const std::vector<std::pair<Ints, ir::Attributes>> cases{
+      {{4, 4}, {{"strides", Ints{2, 2}}, {"pads_begin", Ints{1, 1}}, {"pads_end", Ints{1, 1}}}},
+      {{3, 2}, {{"strides", Ints{2, 3}}, {"pads_begin", Ints{2, 0}}, {"output_padding", Ints{1, 2}}}},
+      {{3, 3}, {{"strides", Ints{2, 3}}, {"dilations", Ints{2, 2}}, {"pads_begin", Ints{0, 4}}}},
+      {{3, 1}, {}},
+  };
+  for (const auto& [kernel, attributes] : cases) {
+    Trial trial;
+    const Term weights = trial.weights({2, 4, 3, kernel[0], kernel[1]});
+    trial.output(convolve(trial.input({any, 8, any, any}), "GroupConvolutionBackpropData", weights, attributes) + 1);
+    for (const Ints& sizes : {Ints{1, 8, 2, 2}, {2, 8, 7, 10}}) EXPECT_TRUE(trial.matches({sizes}));
+    EXPECT_TRUE(trial.used("phased"));
+  }
+}
+
+TEST_F(Gpu, TransposedConvolutionTakesComputedWeightsAndAnOutputSize) {
+  Trial trial;
+  const Term x = trial.input({1, 3, 2, 3, 4});
+  trial.output(x.apply("ConvolutionBackpropData", {trial.input({3, 5, 2, 3, 2}), x.ints({7, 6, 9})},
+                       {{"strides", Ints{2, 2, 2}}, {"auto_pad", std::string("same_upper")}}));
+  EXPECT_TRUE(trial.matches({{1, 3, 2, 3, 4}, {3, 5, 2, 3, 2}}));
+}
+
+TEST_F(Gpu, DepthwiseConvolutionIsRightAtEveryWidth) {
+  Trial trial;
+  const Term x = trial.input({any, 6, any, any});
+  trial.output(convolve(x, "GroupConvolution", trial.weights({6, 1, 1, 3, 3}, element::f16), {}, 1).apply("HSwish"));
+  trial.output(convolve(x, "GroupConvolution", trial.weights({6, 1, 1, 5, 5}), {{"strides", Ints{2, 2}}}, 2));
+  trial.output(convolve(x, "GroupConvolution", trial.weights({6, 1, 1, 2, 3}), {{"dilations", Ints{1, 2}}}, 2));
+  trial.output(
+      convolve(x, "GroupConvolutionBackpropData", trial.weights({6, 1, 1, 4, 4}), {{"strides", Ints{2, 3}}}, 1));
+  for (const int64_t width : {1, 3, 4, 5, 9}) EXPECT_TRUE(trial.matches({{2, 6, 4, width}}));
+  EXPECT_TRUE(trial.used("depthwise lines"));
+}
+
+Term attend(const Term& q, ir::Values others, int64_t heads, bool causal) {
+  return q.apply("Attention", std::move(others), {{"heads", heads}, {"causal", causal}});
+}
+
+TEST_F(Gpu, AttentionIsRightOnEitherSideOfItsTiles) {
+  for (const bool causal : {false, true}) {
+    Trial trial;
+    const Term q = trial.input({any, any, 4 * 34});
+    const Term k = trial.input({any, any, 2 * 34});
+    trial.output(attend(q, {k, trial.input({any, any, 2 * 7})}, 4, causal));
+    for (const auto& [queries, keys] : {std::pair{1, 1}, {31, 65}, {33, 64}, {66, 63}, {3, 0}}) {
+      EXPECT_TRUE(trial.matches({{1, queries, 4 * 34}, {1, keys, 2 * 34}, {1, keys, 2 * 7}}));
+    }
+    EXPECT_TRUE(trial.matches({{2, 5, 4 * 34}, {1, 6, 2 * 34}, {2, 6, 2 * 7}}));
+  }
+}
+
+TEST_F(Gpu, AttentionBroadcastsMasksAndTakesDeepValues) {
+  Trial trial;
+  const Term q = trial.input({2, 5, 16});
+  const Term k = trial.input({2, 70, 16});
+  const Term v = trial.input({2, 70, 2 * 131});
+  trial.output(attend(q, {k, v, trial.input({any, any, any, any})}, 2, false));
+  for (const Ints& sizes : {Ints{2, 2, 5, 70}, {2, 1, 1, 70}, {1, 2, 5, 1}}) {
+    // Minus infinity hides the first tile of keys from some queries, and all keys from others.
+    const Tensor mask = random_tensor(element::f32, sizes, 4);
+    std::fill_n(mask.data<float>(), std::min<int64_t>(sizes[3], 66), -INFINITY);
+    EXPECT_TRUE(trial.matches_on({random_tensor(element::f32, {2, 5, 16}, 1, -4, 4),
+                                  random_tensor(element::f32, {2, 70, 16}, 2, -4, 4),
+                                  random_tensor(element::f32, {2, 70, 2 * 131}, 3), mask}));
+  }
+}
+
+}  // namespace
+}  // namespace tannin::test

@@ -1,0 +1,64 @@
+#include "tests/gpu/trial.hpp"
+
+#include <algorithm>
+
+#include "system/text.hpp"
+
+namespace tannin::test {
+
+ir::Term Trial::input(const ir::Ints& sizes, element::Type type) {
+  ir::Dims dims;
+  for (const int64_t size : sizes) dims.push_back(size == any ? ir::Dim::any_size() : size);
+  return {graph,
+          graph.add_parameter("input" + std::to_string(graph.parameters.size()), type, ir::to_partial_shape(dims))};
+}
+
+ir::Term Trial::weights(const ir::Ints& sizes, element::Type stored) {
+  const double reach = stored.is_real() ? 1 : 7;
+  return {graph,
+          graph.add_constant(ir::Constant(random_tensor(stored, sizes, ++seed_, -reach, reach)).widened(element::f32))};
+}
+
+testing::AssertionResult Trial::matches(const std::vector<ir::Ints>& sizes, double tolerance) {
+  std::vector<Tensor> inputs;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    const element::Type type = graph.parameters[i]->outputs[0].fact.type;
+    const double reach = type.is_real() ? 1 : 9;
+    inputs.push_back(random_tensor(type, sizes[i], ++seed_, -reach, reach));
+  }
+  return matches_on(inputs, tolerance);
+}
+
+testing::AssertionResult Trial::matches_on(const std::vector<Tensor>& inputs, double tolerance) {
+  if (!gpu_) {
+    settings.profiling = true;
+    gpu_.emplace(graph, "GPU", settings);
+    reference_.emplace(graph, "REFERENCE");
+  }
+  const std::vector<Tensor> outputs = gpu_->run(inputs);
+  steps_ = 0;
+  std::string algorithms;
+  for (const runtime::StepProfile& step : gpu_->executor().profile()) {
+    if (step.placement == runtime::Placement::host) {
+      return testing::AssertionFailure() << step.node->to_string() << " ran on the host";
+    }
+    if (!step.executed) continue;
+    ++steps_;
+    algorithms_.insert(step.algorithm);
+    algorithms += step.algorithm + "; ";
+  }
+  const auto shape_of = [](const Tensor& tensor) { return tensor.get_shape().to_string(); };
+  return is_close(outputs, reference_->run(inputs), tolerance)
+         << " (" << algorithms << join(inputs, " ", shape_of) << ")";
+}
+
+testing::AssertionResult Trial::used(std::string_view words) const {
+  const auto has_words = [&](const std::string& name) { return name.find(words) != std::string::npos; };
+  return testing::AssertionResult(std::ranges::any_of(algorithms_, has_words)) << "it used " << join(algorithms_, "; ");
+}
+
+void Gpu::SetUp() {
+  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "This machine has no OpenCL device.";
+}
+
+}  // namespace tannin::test

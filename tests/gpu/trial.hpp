@@ -1,0 +1,48 @@
+#pragma once
+
+// A graph that is built, compiled once for the GPU, and run at several shapes against the reference.
+
+#include <optional>
+#include <set>
+
+#include "ir/term.hpp"
+#include "tests/support/devices.hpp"
+
+namespace tannin::test {
+
+/// A size that is only known while running.
+constexpr int64_t any = -1;
+
+class Trial {
+ public:
+  ir::Term input(const ir::Ints& sizes, element::Type type = element::f32);
+  /// Random, and f32 in the graph however it is stored.
+  ir::Term weights(const ir::Ints& sizes, element::Type stored = element::f32);
+  void output(ir::Value value) { graph.add_result(value); }
+
+  /// Runs random inputs of these sizes. It also fails if any node ran on the host.
+  testing::AssertionResult matches(const std::vector<ir::Ints>& sizes, double tolerance = 1e-5);
+  testing::AssertionResult matches_on(const std::vector<Tensor>& inputs, double tolerance = 1e-5);
+  /// Whether a run so far used an algorithm whose name has these words.
+  testing::AssertionResult used(std::string_view words) const;
+  /// How many nodes had work to do in the last run.
+  int steps() const { return steps_; }
+
+  ir::Graph graph;
+  runtime::Settings settings;
+
+ private:
+  std::optional<Runner> gpu_;
+  std::optional<Runner> reference_;
+  std::set<std::string> algorithms_;
+  int steps_ = 0;
+  uint64_t seed_ = 0;
+};
+
+/// Needs a GPU or a stand-in.
+class Gpu : public testing::Test {
+ protected:
+  void SetUp() override;
+};
+
+}  // namespace tannin::test
