@@ -29,5 +29,4 @@ foreach(program IN LISTS programs)
   target_link_libraries(${program} PRIVATE ${support})
 endforeach()
 
-set_source_files_properties(ops/recorded.cpp PROPERTIES COMPILE_DEFINITIONS
-                            OP_CASES_FILE="${CMAKE_CURRENT_SOURCE_DIR}/ops/recorded.txt")
+target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")

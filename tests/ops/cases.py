@@ -83,6 +83,10 @@ SIGN = (const(0.5), const(0.5), const(-1.0), const(1.0))
 case("FakeQuantize-1", x(2, 6), *SIGN, levels=2, answer=lambda a, at, _, low, high: np.where(a <= at, low, high))
 case("FakeConvert-13", x(2, 6), const(290.0), const(1.0), destination_type="f8e4m3")
 case("FakeConvert-13", x(2, 6), const(3.1), destination_type="f8e5m2")
+LUMA, CHROMA = dict(low=16, high=235), dict(low=90, high=170)
+for order in ("RGB", "BGR"):
+    case(f"NV12to{order}-8", x(1, 2, 4, 1, **LUMA), x(1, 1, 2, 2, **CHROMA))
+    case(f"I420to{order}-8", x(1, 6, 2, 1, **CHROMA))
 
 # Shapes and movement
 

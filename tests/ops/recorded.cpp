@@ -28,7 +28,7 @@ Tensor read_tensor(std::istream& words) {
 }
 
 std::vector<OpCase> read_cases() {
-  const std::string path = OP_CASES_FILE;
+  const std::string path = PROJECT_FOLDER "/tests/ops/recorded.txt";
   std::ifstream file(path);
   require(file.is_open(), "{} cannot be opened.", path);
   std::vector<OpCase> cases;
