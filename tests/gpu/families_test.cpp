@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "tests/gpu/trial.hpp"
+#include "tests/support/trial.hpp"
 
 namespace tannin::test {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tests/gpu/trial.hpp"
+#include "tests/support/trial.hpp"
 
 namespace tannin::test {
 namespace {

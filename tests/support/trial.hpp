@@ -1,6 +1,6 @@
 #pragma once
 
-// A graph that is built, compiled once for the GPU, and run at several shapes against the reference.
+// A graph that is built, compiled once for a device, and run at several shapes against the reference.
 
 #include <optional>
 #include <set>
@@ -15,6 +15,8 @@ constexpr int64_t any = -1;
 
 class Trial {
  public:
+  explicit Trial(std::string device = "GPU") : device_(std::move(device)) {}
+
   ir::Term input(const ir::Ints& sizes, element::Type type = element::f32);
   /// Random, and f32 in the graph however it is stored.
   ir::Term weights(const ir::Ints& sizes, element::Type stored = element::f32);
@@ -32,7 +34,8 @@ class Trial {
   runtime::Settings settings;
 
  private:
-  std::optional<Runner> gpu_;
+  std::string device_;
+  std::optional<Runner> runner_;
   std::optional<Runner> reference_;
   std::set<std::string> algorithms_;
   int steps_ = 0;

@@ -1,4 +1,4 @@
-#include "tests/gpu/trial.hpp"
+#include "tests/support/trial.hpp"
 
 #include <algorithm>
 
@@ -30,15 +30,15 @@ testing::AssertionResult Trial::matches(const std::vector<ir::Ints>& sizes, doub
 }
 
 testing::AssertionResult Trial::matches_on(const std::vector<Tensor>& inputs, double tolerance) {
-  if (!gpu_) {
+  if (!runner_) {
     settings.profiling = true;
-    gpu_.emplace(graph, "GPU", settings);
+    runner_.emplace(graph, device_, settings);
     reference_.emplace(graph, "REFERENCE");
   }
-  const std::vector<Tensor> outputs = gpu_->run(inputs);
+  const std::vector<Tensor> outputs = runner_->run(inputs);
   steps_ = 0;
   std::string algorithms;
-  for (const runtime::StepProfile& step : gpu_->executor().profile()) {
+  for (const runtime::StepProfile& step : runner_->executor().profile()) {
     if (step.placement == runtime::Placement::host) {
       return testing::AssertionFailure() << step.node->to_string() << " ran on the host";
     }
