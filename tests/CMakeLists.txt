@@ -30,3 +30,11 @@ foreach(program IN LISTS programs)
 endforeach()
 
 target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+
+# The CPU's kernels are built for several instruction sets, of which a process uses one.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  foreach(set IN ITEMS AVX2 SSE4)
+    add_test(NAME cpu_${set} COMMAND cpu_tests --gtest_brief=1)
+    set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
+  endforeach()
+endif()
