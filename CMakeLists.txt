@@ -25,6 +25,8 @@ add_subdirectory(plugins/cpu)
 add_subdirectory(plugins/gpu)
 add_subdirectory(tools)
 add_subdirectory(samples)
+add_subdirectory(benchmarks)
+include(cmake/Install.cmake)
 
 if(TANNIN_BUILD_TESTS)
   enable_testing()
