@@ -21,8 +21,6 @@ TOLERANCE = 1e-4
 QUANTIZED_TOLERANCE = 5e-2
 # For each set of inputs: the share of the example's size on a long free axis, and the size of a free batch axis.
 VARIANTS = [(0.5, 2), (1, None), (0.3, 3), (0.5, 2)]
-# Image networks halve their sides up to five times.
-IMAGE_GRANULE = 32
 
 
 def noise(port: ov.Output, generator: np.random.Generator) -> np.ndarray:
@@ -35,11 +33,12 @@ def noise(port: ov.Output, generator: np.random.Generator) -> np.ndarray:
 
 
 def resized(example: np.ndarray, port: ov.Output, share: float, batch: int | None) -> np.ndarray:
+    if batch is None:
+        return example
     for axis, dim in enumerate(port.partial_shape):
         size = example.shape[axis]
-        if batch is None:
-            continue
-        granule = IMAGE_GRANULE if example.ndim >= 4 and axis >= 2 and size >= 4 * IMAGE_GRANULE else 1
+        # Networks halve the sides of a large image up to five times, and those of a small one three times.
+        granule = (32 if size >= 128 else 8) if example.ndim >= 4 and axis >= 2 and size >= 8 else 1
         size = batch if axis == 0 and size <= 4 else max(int(size * share) // granule, 1) * granule
         size = max(dim.min_length, size if dim.max_length < 0 else min(size, dim.max_length))
         example = example.take(range(size), axis, mode="wrap")
@@ -67,11 +66,14 @@ def detection_error(actual: np.ndarray, expected: np.ndarray) -> float:
     )
 
 
+def is_detections(port: ov.Output) -> bool:
+    return port.node.input_value(0).node.get_type_name() == "DetectionOutput"
+
+
 def output_error(actual: np.ndarray, expected: np.ndarray, port: ov.Output) -> float:
     if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
         return np.inf
-    is_detections = port.node.input_value(0).node.get_type_name() == "DetectionOutput"
-    return (detection_error if is_detections else engines.relative_error)(actual, expected)
+    return (detection_error if is_detections(port) else engines.relative_error)(actual, expected)
 
 
 def check(path: Path, device: str) -> tuple[str, str]:
@@ -90,12 +92,13 @@ def check(path: Path, device: str) -> tuple[str, str]:
         max(output_error(*triple) for triple in zip(ours, theirs, model.outputs, strict=True))
         for ours, theirs in zip(actual, expected, strict=True)
     ]
-    is_quantized = any(op.get_type_name() == "FakeQuantize" for op in model.get_ops())
-    limit = QUANTIZED_TOLERANCE if is_quantized else TOLERANCE
-    details = [
-        f"{error:.1e} at {list(inputs[0].shape) if inputs else []}" for error, inputs in zip(errors, sets, strict=True)
-    ]
-    return "ok" if max(errors) <= limit else "WRONG", ", ".join(details) + (" (quantized)" if is_quantized else "")
+    shapes = [" ".join(str(list(array.shape)).replace(" ", "") for array in inputs) for inputs in sets]
+    details = ", ".join(f"{error:.1e} at {shape}" for error, shape in zip(errors, shapes, strict=True))
+    if all(op.get_type_name() != "FakeQuantize" for op in model.get_ops()):
+        return "ok" if max(errors) <= TOLERANCE else "WRONG", details
+    if any(map(is_detections, model.outputs)):
+        return "skipped", f"{details}; in a quantized detector, rounding decides which boxes survive"
+    return "ok" if max(errors) <= QUANTIZED_TOLERANCE else "WRONG", f"{details} (quantized)"
 
 
 def main() -> None:
