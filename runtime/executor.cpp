@@ -103,6 +103,16 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, co
   parts_->hand_over(outputs);
 }
 
+std::vector<std::string> Executor::variable_names() const {
+  std::vector<std::string> names;
+  for (const Variable& variable : parts_->program->routine().variables()) names.push_back(variable.name);
+  return names;
+}
+
+Tensor Executor::state(size_t variable) const { return parts_->frame.variables().get(variable); }
+void Executor::set_state(size_t variable, const Tensor& value) { parts_->frame.variables().set(variable, value); }
+void Executor::reset_state(size_t variable) { parts_->frame.variables().reset(variable); }
+
 std::vector<StepProfile> Executor::profile() const { return parts_->frame.profile(); }
 
 }  // namespace tannin::runtime

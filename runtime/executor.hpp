@@ -38,6 +38,15 @@ class Executor {
   /// run, and unless `Settings::profiling` is set.
   std::vector<StepProfile> profile() const;
 
+  /// The model's variables. Their values last from one run to the next, and a run that fails does not change them.
+  std::vector<std::string> variable_names() const;
+  /// A copy. After a reset it is the initial value if that is a constant, and else zeros of the least sizes allowed.
+  Tensor state(size_t variable) const;
+  /// Copies the tensor, which must have the variable's type and a shape that it allows.
+  void set_state(size_t variable, const Tensor& value);
+  /// The next run starts from the initial value.
+  void reset_state(size_t variable);
+
  private:
   struct Parts;
   std::unique_ptr<Parts> parts_;

@@ -7,7 +7,7 @@ namespace tannin::runtime {
 Program::Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptions options)
     : backend_(std::move(backend)),
       options_(options),
-      routine_(std::make_unique<const Routine>(std::move(graph), *backend_, options_)) {}
+      routine_(std::make_unique<const Routine>(std::move(graph), *backend_, options_, Ports::on_host)) {}
 
 Program::~Program() = default;
 

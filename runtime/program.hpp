@@ -13,12 +13,12 @@ class Routine;
 
 /// How a node is computed.
 enum class Placement : uint8_t {
-  boundary,  ///< A parameter, constant or result: no work.
+  boundary,  ///< A parameter, constant, result or Assign: no work.
   view,      ///< Its output is the memory of its input.
   inferred,  ///< Shape arithmetic, done on the host once for each set of shapes.
   device,    ///< A kernel.
   host,      ///< The op's reference.
-  control,   ///< The executor runs its bodies, or reads or writes a variable.
+  control,   ///< The executor runs its bodies, or reads a variable.
 };
 
 struct ProgramOptions {

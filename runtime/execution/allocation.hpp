@@ -24,8 +24,8 @@ class Allocation {
  public:
   /// The contents are lost if it has to change. Unless `is_exact`, it never shrinks, and grows by more than is asked,
   /// so that sizes that creep up cause few allocations.
-  void reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact);
-  void borrow(Backend& backend, std::span<std::byte> memory);
+  Address reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact);
+  Address borrow(Backend& backend, std::span<std::byte> memory);
 
   Address address() const { return {buffer_.get(), 0, serial_}; }
 

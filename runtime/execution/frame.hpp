@@ -1,9 +1,12 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <vector>
 
-#include "runtime/execution/plan.hpp"
+#include "runtime/execution/cells.hpp"
+#include "runtime/execution/control.hpp"
+#include "runtime/execution/variables.hpp"
 #include "runtime/executor.hpp"
 
 namespace tannin::runtime {
@@ -12,25 +15,20 @@ namespace tannin::runtime {
 class Frame {
  public:
   Frame(const Routine& routine, Queue& queue);
-  ~Frame();
 
-  /// The tensors suit the graph's ports, and no output shares memory with another tensor. If it throws, work may still
-  /// be queued.
+  /// For a model, and for a body. The tensors suit the graph's ports, and no output shares memory with another tensor.
+  /// If either throws, work may still be queued.
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>* cancelled);
+  void run(std::span<const Resident> inputs, std::span<Holder> outputs, const std::atomic<bool>* cancelled);
 
+  Variables& variables() { return variables_; }
   std::vector<StepProfile> profile() const;
 
  private:
-  /// What a request keeps of one value.
-  struct Cell {
-    /// The elements of an outside value.
-    Tensor tensor;
-    /// Where a value that planning needs is read to.
-    Tensor fetched;
-    /// The last fact that was read off a tensor, and the contents in it.
-    SharedFact observed;
-    Tensor contents;
-    Allocation memory;
+  /// Deliveries go to the tensors, and those that are numbered past them to the holders.
+  struct Targets {
+    std::span<Tensor> tensors;
+    std::span<Holder> holders;
   };
 
   struct Stage {
@@ -40,34 +38,29 @@ class Frame {
     std::vector<std::chrono::nanoseconds> times;
   };
 
-  void observe(ir::Value value, const Tensor& tensor);
+  void run_segments(const Targets& targets, const std::atomic<bool>* cancelled);
   Plan& plan_for(const Segment& segment, Stage& stage);
-  void size_outputs(const Segment& segment, const Plan& plan, std::span<Tensor> outputs);
-  void bind(const Segment& segment, Plan& plan);
-  void upload(const Segment& segment, const Plan& plan);
-  void run_steps(const Segment& segment, const Plan& plan, Stage& stage);
-  std::chrono::nanoseconds run_on_host(const Segment& segment, const Plan& plan, const Step& step);
-  void conclude(const Segment& segment, const Plan& plan, std::span<Tensor> outputs);
-  void write(const Tensor& source, const Address& address);
-  /// The destination is filled by the next `wait`.
-  void read(const Segment& segment, const Plan& plan, int slot, const Tensor& destination);
-  Tensor host_tensor(const Segment& segment, const Plan& plan, int slot);
-  void wait();
+  void size_targets(const Plan& plan, const Targets& targets);
+  void bind(Plan& plan);
+  void upload(const Plan& plan);
+  void run_steps(const Plan& plan, Stage& stage);
+  void run_reference(const Plan& plan, const Step& step);
+  void run_control(const Plan& plan, const Step& step);
+  void deliver(const Plan& plan, const Targets& targets);
 
   const Routine& routine_;
   Queue& queue_;
   const bool is_profiling_;
   const std::atomic<bool>* cancelled_ = nullptr;
-  /// By value number.
-  std::vector<SharedFact> facts_;
-  std::vector<Cell> cells_;
+  Cells cells_;
+  Variables variables_;
   /// All segments use it in turn.
   std::vector<Allocation> arena_;
   std::vector<Stage> stages_;
+  /// By node id.
+  std::map<size_t, std::unique_ptr<Control>> controls_;
   bool has_run_ = false;
 
-  /// Host tensors that queued transfers use.
-  std::vector<Tensor> in_flight_;
   // Kept only so that a run allocates nothing.
   std::vector<Address> foreign_;
   std::vector<Task*> tasks_;

@@ -20,6 +20,7 @@ inline bool has_shape(const Tensor& tensor, const ir::Fact& fact) {
          (!fact.shape || std::ranges::equal(*fact.shape, tensor.get_shape(), allows));
 }
 
+inline ir::Fact fact_of(const Tensor& tensor) { return {tensor.get_element_type(), ir::to_dims(ir::sizes_of(tensor))}; }
 inline Tensor tensor_for(const ir::Fact& fact) { return ir::make_tensor(fact.type, fact.sizes()); }
 
 inline Tensor copy_of(const Tensor& tensor) {

@@ -40,6 +40,7 @@ class Plan {
 
   bool suits(std::span<const SharedFact> known) const;
 
+  const Segment& segment() const { return segment_; }
   const SharedFact& fact(int slot) const { return shapes_.facts[slot]; }
   const std::vector<size_t>& arena_bytes() const { return layout_.buffer_bytes; }
   /// Blocks, other than the arena's and the constants, that `bind` asks for.

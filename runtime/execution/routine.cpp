@@ -26,9 +26,10 @@ ir::Graph optimized(ir::Graph graph, const Backend& backend) {
 
 }  // namespace
 
-Routine::Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options)
+Routine::Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options, Ports ports)
     : graph_(optimized(std::move(graph), backend)),
       backend_(backend),
+      ports_(ports),
       // The caller's tensors have no guard bytes.
       shares_memory_(!options.checked && can_borrow(backend)),
       is_sanitized_(is_sanitized_build || backend.is_sanitized()),
@@ -37,7 +38,9 @@ Routine::Routine(ir::Graph graph, Backend& backend, const ProgramOptions& option
       first_ids_{0} {
   for (const auto& node : graph_.nodes()) first_ids_.push_back(first_ids_.back() + std::ssize(node->outputs));
   check_static_sizes();
+  find_variables();
   create_kernels();
+  for (const auto& node : graph_.nodes()) bodies_.push_back(compile_bodies(*node, backend, options));
   segments_ = make_segments(*this, kernels_);
   keep_constants();
 }
@@ -64,6 +67,29 @@ void Routine::check_static_sizes() const {
   }
 }
 
+void Routine::find_variables() {
+  const auto find = [&](const ir::Node& node) {
+    return std::ranges::find(variables_, node.attributes.text("variable_id"), &Variable::name);
+  };
+  for (const auto& node : graph_.nodes()) {
+    if (!node->is("ReadValue")) continue;
+    const auto known = find(*node);
+    if (known == variables_.end()) {
+      variables_.push_back({node->attributes.text("variable_id"), node.get()});
+    } else if (known->read->outputs[0].fact.to_string() != node->outputs[0].fact.to_string()) {
+      fail("{}: It reads the variable '{}' as {}, but another layer as {}.", *node, known->name, node->outputs[0].fact,
+           known->read->outputs[0].fact);
+    }
+  }
+  for (const auto& node : graph_.nodes()) {
+    if (!node->is("Assign")) continue;
+    require(node->outputs[0].uses.empty(), "{}: Nothing may read its output.", *node);
+    if (const auto variable = find(*node); variable != variables_.end()) {
+      variable->assign = node->inputs[0].node == variable->read ? nullptr : node.get();
+    }
+  }
+}
+
 void Routine::create_kernels() {
   std::vector<const ir::Node*> nodes;
   for (const auto& node : graph_.nodes()) {
@@ -82,7 +108,7 @@ void Routine::keep_constants() {
     const auto host_reads = [&](int slot) { is_read_by_host[segment.slots[segment.slots[slot].owner].id] = true; };
     for (const Step& step : segment.steps) {
       for (size_t i = 0; i < step.inputs.size(); ++i) {
-        if (step.reads[i] && step.placement != Placement::device) host_reads(step.inputs[i]);
+        if (step.reads[i] && step.reads_on_host(i)) host_reads(step.inputs[i]);
       }
     }
     std::ranges::for_each(segment.fetches, host_reads);
@@ -101,8 +127,9 @@ void Routine::keep_constants() {
     if (!node->is("Constant")) continue;
     const int id = id_of(node->output());
     ir::Fact& fact = node->outputs[0].fact;
-    const bool stays = is_read_by_host[id] || assignment(*node).is_planned_from[0] ||
-                       fact.constant->count() <= ir::small_tensor_elements;
+    const auto is_initial_value = [](const ir::Use& use) { return use.node->is("ReadValue"); };
+    const bool stays = is_read_by_host[id] || std::ranges::any_of(node->outputs[0].uses, is_initial_value) ||
+                       assignment(*node).is_planned_from[0] || fact.constant->count() <= ir::small_tensor_elements;
     fact.constant = stays ? std::make_shared<const ir::Constant>(fact.constant->tensor()) : nullptr;
     node->attributes.set("value", fact.constant);
     constant_facts_[id] = std::make_shared<const ir::Fact>(fact);

@@ -3,21 +3,35 @@
 #include <memory>
 #include <vector>
 
+#include "runtime/execution/bodies.hpp"
 #include "runtime/execution/schedule.hpp"
 #include "runtime/execution/segment.hpp"
 
 namespace tannin::runtime {
 
+/// A model's ports are host tensors; those of a body stay on the device.
+enum class Ports : uint8_t { on_host, on_device };
+
+struct Variable {
+  std::string name;
+  const ir::Node* read;
+  /// Null if no run changes it.
+  const ir::Node* assign = nullptr;
+};
+
 /// One graph, compiled: its kernels, its constants and the order of its steps. Nothing in it depends on a run's shapes.
 class Routine {
  public:
-  Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options);
+  Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options, Ports ports);
   ~Routine();
 
   const ir::Graph& graph() const { return graph_; }
   Backend& backend() const { return backend_; }
   const Assignment& assignment(const ir::Node& node) const { return assignments_[node.id]; }
   const std::vector<Segment>& segments() const { return segments_; }
+  Ports ports() const { return ports_; }
+  const std::vector<Body>& bodies(const ir::Node& node) const { return bodies_[node.id]; }
+  const std::vector<Variable>& variables() const { return variables_; }
 
   /// Values are numbered from 0.
   int value_count() const { return first_ids_.back(); }
@@ -36,11 +50,13 @@ class Routine {
 
  private:
   void check_static_sizes() const;
+  void find_variables();
   void create_kernels();
   void keep_constants();
 
   ir::Graph graph_;
   Backend& backend_;
+  Ports ports_;
   bool shares_memory_;
   bool is_sanitized_;
   bool is_guarded_;
@@ -48,9 +64,11 @@ class Routine {
   std::vector<int> first_ids_;
   /// By node id.
   std::vector<std::unique_ptr<Kernel>> kernels_;
+  std::vector<std::vector<Body>> bodies_;
   /// By value.
   std::vector<SharedFact> constant_facts_;
   std::vector<std::unique_ptr<Buffer>> constant_buffers_;
+  std::vector<Variable> variables_;
   std::vector<Segment> segments_;
 };
 

@@ -23,7 +23,9 @@ bool is_index_list(const ir::Fact& fact) {
   return std::ranges::count_if(*fact.shape, [](const ir::Dim& dim) { return dim.max() > 1; }) <= 1;
 }
 
-bool is_boundary(const Node& node) { return node.is("Parameter") || node.is("Constant") || node.is("Result"); }
+bool is_boundary(const Node& node) {
+  return node.is("Parameter") || node.is("Constant") || node.is("Result") || node.is("Assign");
+}
 
 bool is_computable(const Node& node) {
   return !is_boundary(node) && !node.inputs.empty() && !node.op->is_impure && !passes::has_subgraph(node);
@@ -31,7 +33,7 @@ bool is_computable(const Node& node) {
 
 Placement ordinary_placement(const Node& node, const passes::Target& target) {
   if (is_boundary(node)) return Placement::boundary;
-  if (passes::has_subgraph(node)) return Placement::control;
+  if (passes::has_subgraph(node) || node.is("ReadValue")) return Placement::control;
   if (node.op->is_view) return Placement::view;
   return !node.op->is_data_sized && target.supports(node) ? Placement::device : Placement::host;
 }

@@ -14,12 +14,15 @@ class Cutter {
   Cutter(const Routine& routine, std::span<const std::unique_ptr<Kernel>> kernels)
       : routine_(routine), kernels_(kernels), records_(routine.value_count()) {
     for (const auto& node : routine.graph().nodes()) survey(*node);
-    const std::vector<Node*>& results = routine.graph().results;
-    for (size_t index = 0; index < results.size(); ++index) {
-      const Value owner = record(results[index]->inputs[0]).owner;
-      if (routine.shares_memory() && home_of(owner) != Home::result && is_written_by_step(owner) &&
-          segment_of(*owner.node) == segment_of(*results[index])) {
-        record(owner).result = results[index];
+    ends_.assign(routine.graph().results.begin(), routine.graph().results.end());
+    for (const Variable& variable : routine.variables()) ends_.push_back(variable.assign);
+    for (const Node* end : ends_) {
+      if (end == nullptr) continue;
+      const Value owner = record(end->inputs[0]).owner;
+      const bool is_in_reach = routine.shares_memory() || routine.ports() == Ports::on_device || end->is("Assign");
+      if (is_in_reach && home_of(owner) != Home::result && is_written_by_step(owner) &&
+          segment_of(*owner.node) == segment_of(*end)) {
+        record(owner).end = end;
       }
     }
   }
@@ -47,8 +50,8 @@ class Cutter {
     /// The last segment that has a slot for the value, and for an owner the last that reads its memory.
     int last_named = 0;
     int last_read = 0;
-    /// The Result whose tensor is an owner's memory.
-    const Node* result = nullptr;
+    /// The Result or Assign whose target is an owner's memory.
+    const Node* end = nullptr;
   };
 
   Record& record(Value value) { return records_[routine_.id_of(value)]; }
@@ -57,7 +60,7 @@ class Cutter {
   bool reads(const Node& node, size_t input) const {
     const Assignment& assignment = routine_.assignment(node);
     if (assignment.placement == Placement::view || assignment.placement == Placement::inferred) return false;
-    if (assignment.needs_contents(node, input)) return false;
+    if (assignment.needs_contents(node, input) || is_built_in(node, input)) return false;
     return assignment.placement != Placement::device || !kernels_[node.id]->keeps_input(static_cast<int>(input));
   }
 
@@ -92,8 +95,10 @@ class Cutter {
   Home home_of(Value owner) {
     if (owner.node->is("Constant")) return Home::constant;
     if (routine_.assignment(*owner.node).placement == Placement::inferred) return Home::table;
+    if (routine_.assignment(*owner.node).placement == Placement::control) return Home::held;
+    if (owner.node->is("Parameter") && routine_.ports() == Ports::on_device) return Home::held;
     if (!is_written_by_step(owner)) return Home::outside;
-    if (record(owner).result != nullptr) return Home::result;
+    if (record(owner).end != nullptr) return Home::result;
     return record(owner).last_read > segment_of(*owner.node) ? Home::carried : Home::arena;
   }
 
@@ -109,11 +114,11 @@ class Cutter {
     return slot;
   }
 
-  // Records that step `position` reads or writes a slot's memory: its kernel if it has one, or else the host.
+  // Records that step `position` reads or writes a slot's memory: its kernel if it has one, or else the executor.
   Slot& touch(int slot, int position, const Kernel* kernel) {
     Slot& owner = segment_.slots[segment_.slots[slot].owner];
     owner.last = std::max(owner.last, position);
-    owner.is_on_device |= kernel != nullptr || is_written_by_step(owner.value);
+    owner.is_on_device |= kernel != nullptr || is_written_by_step(owner.value) || owner.home == Home::held;
     owner.takes_row_strides &= kernel != nullptr && kernel->takes_row_strides();
     return owner;
   }
@@ -125,7 +130,7 @@ class Cutter {
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       step.inputs.push_back(slot_for(node.inputs[i]));
       step.reads.push_back(reads(node, i));
-      if (step.reads.back()) touch(step.inputs.back(), position, step.kernel);
+      if (step.reads.back()) touch(step.inputs.back(), position, step.kernel).is_on_device |= !step.reads_on_host(i);
     }
     for (int i = 0; i < std::ssize(node.outputs); ++i) {
       const Value output = node.output(i);
@@ -149,12 +154,11 @@ class Cutter {
     slots_.clear();
     const int end = static_cast<int>(nodes.size());
     for (Node* node : nodes) add_step(*node, end);
-    const std::vector<Node*>& results = routine_.graph().results;
-    for (size_t index = 0; index < results.size(); ++index) {
-      if (segment_of(*results[index]) != number) continue;
-      const int slot = slot_for(results[index]->inputs[0]);
+    for (size_t target = 0; target < ends_.size(); ++target) {
+      if (ends_[target] == nullptr || segment_of(*ends_[target]) != number) continue;
+      const int slot = slot_for(ends_[target]->inputs[0]);
       const Value owner = touch(slot, end, nullptr).value;
-      segment_.deliveries.push_back({slot, index, record(owner).result == results[index]});
+      segment_.deliveries.push_back({slot, target, record(owner).end == ends_[target]});
     }
     return std::move(segment_);
   }
@@ -162,6 +166,8 @@ class Cutter {
   const Routine& routine_;
   std::span<const std::unique_ptr<Kernel>> kernels_;
   std::vector<Record> records_;
+  /// The Result or Assign, if any, for each target.
+  std::vector<const Node*> ends_;
   /// The segment being made, and its slot for each value.
   Segment segment_;
   std::unordered_map<int, int> slots_;

@@ -16,9 +16,10 @@ enum class Home : uint8_t {
   arena,     ///< It is made and used up within the segment.
   constant,  ///< In the routine.
   table,     ///< In the plan: it is inferred.
-  outside,   ///< In a host tensor: an input, or the output of a step that sizes itself.
+  outside,   ///< In a host tensor: a model's input, or the output of a reference that sizes itself.
   carried,   ///< In a buffer of its own, since a later segment reads it.
-  result,    ///< In the caller's output tensor.
+  held,      ///< In a buffer that is another's: a body's parameter, a variable, or the output of an If or a Loop.
+  result,    ///< In the tensor that it is delivered to.
 };
 
 /// A value as one segment sees it.
@@ -52,13 +53,18 @@ struct Step {
   std::vector<int> outputs;
   /// For each input, whether the step reads its memory when it runs.
   std::vector<bool> reads;
+
+  bool reads_on_host(size_t input) const {
+    return placement == Placement::host || (placement == Placement::control && node->op->host_inputs.contains(input));
+  }
 };
 
 struct Segment {
   struct Delivery {
     int slot;
-    size_t result;
-    /// The slot's memory is that result.
+    /// Results are numbered first, and then variables.
+    size_t target;
+    /// The slot's memory is that target.
     bool is_in_place;
   };
 

@@ -37,6 +37,14 @@ Term Sketch::linear(const Term& x, int64_t width) {
   return sum + weights({width});
 }
 
+Term Sketch::read(const std::string& variable, const Term& initial, const PartialShape& shape) {
+  return {graph_, graph_.add("ReadValue", {initial}, {{"variable_id", variable}, {"variable_shape", shape}})};
+}
+
+void Sketch::assign(const std::string& variable, const Term& value) {
+  graph_.sinks.push_back(&graph_.add_node("Assign", {value}, {{"variable_id", variable}}));
+}
+
 ir::Graph Sketch::giving(const ir::Terms& outputs) const {
   ir::Graph graph = graph_.clone();
   for (const Term& output : outputs) graph.add_result(graph.nodes()[output.node->id]->output(output.index));

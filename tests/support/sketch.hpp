@@ -15,6 +15,9 @@ class Sketch {
   ir::Term convolution(const ir::Term& x, int64_t channels, int64_t kernel = 3, int64_t stride = 1);
   /// x w^T + b
   ir::Term linear(const ir::Term& x, int64_t width);
+  /// The variable's value, and what it is to be in the next run.
+  ir::Term read(const std::string& variable, const ir::Term& initial, const PartialShape& shape);
+  void assign(const std::string& variable, const ir::Term& value);
   /// The graph so far, with these results.
   ir::Graph giving(const ir::Terms& outputs) const;
 
