@@ -40,6 +40,8 @@ class Backend final : public runtime::Backend {
     if (settings_.streams == 0) settings_.streams = settings_.throughput ? throughput_streams : 1;
     workers_ =
         std::min<size_t>(settings_.threads > 0 ? settings_.threads : std::thread::hardware_concurrency(), most_workers);
+    // Oclgrind crashes if two threads call it at once.
+    if (is_sanitized()) workers_ = 1;
     if (settings_.threads == 0) settings_.threads = settings_.streams;
   }
 

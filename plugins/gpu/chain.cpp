@@ -111,7 +111,7 @@ std::string converted(std::string_view value, bool is_real, element::Type type) 
   if (type == element::boolean) return fmt::format("({}) != 0", value);
   if (type == element::f16 || type == element::bf16)
     return fmt::format("widen_{0}(narrow_{0}((float)({1}))).x", type, value);
-  if (is_real && type.is_integral()) return fmt::format("convert_{}_sat((float)({}))", value_type(type), value);
+  if (is_real && type.is_integral()) return fmt::format("convert_{}_sat(number_or_zero({}))", value_type(type), value);
   return std::string(value);
 }
 

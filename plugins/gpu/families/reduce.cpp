@@ -16,8 +16,8 @@ struct Recipe {
 
 std::optional<Recipe> recipe_of(Kind kind, element::Type type) {
   if (type == element::boolean) {
-    if (kind == Kind::all) return Recipe{"1", "x & y", "min(x, (uchar)1)"};
-    if (kind == Kind::any) return Recipe{"0", "x | y", "min(x, (uchar)1)"};
+    if (kind == Kind::all) return Recipe{"1", "x & y", "min(x, (uchar4)1)"};
+    if (kind == Kind::any) return Recipe{"0", "x | y", "min(x, (uchar4)1)"};
     return std::nullopt;
   }
   const bool is_real = is_float(type);

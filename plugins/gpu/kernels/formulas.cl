@@ -19,6 +19,9 @@ INLINE ulong wrapped_power(ulong base, ulong exponent) {
   return result;
 }
 
+// Not every driver converts a NaN to the integer 0.
+INLINE float number_or_zero(float x) { return isnan(x) ? 0 : x; }
+
 INLINE float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 INLINE float softplus(float x) { return fmax(x, 0) + log1p(exp(-fabs(x))); }
 INLINE float hsigmoid(float x) { return x <= -3 ? 0 : x >= 3 ? 1 : (x + 3) * (1.0f / 6); }

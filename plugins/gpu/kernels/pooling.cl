@@ -1,24 +1,27 @@
 // Max or average pooling, channels-last, with a work-item for each quad of the output.
 
-/// The taps [s0, s1) of a window that starts at `start` and lie in [low, high).
-INLINE int2 taps_within(Slide slide, int start, int low, int high) {
-  const int2 distance = max((int2)(low, high) - start, 0);
+/// How many taps of a window that starts at `start` lie before `limit`.
+INLINE int taps_before(Slide slide, int start, int limit) {
+  const int distance = max(limit - start, 0);
   return min(slide.dilation == 1 ? distance : (distance + slide.dilation - 1) / slide.dilation, slide.taps);
 }
 
 typedef struct {
   /// The input that tap 0 would read.
   int start;
-  int2 taps;
+  /// The taps [first, last) are inside the input.
+  int first;
+  int last;
   /// Its factor in an average's divisor.
   int counted;
 } Reach;
 
 INLINE Reach reach_of(Slide slide, int output, int counts_pads) {
   const int start = output * slide.stride.value - slide.pad_begin;
-  const int2 taps = taps_within(slide, start, 0, slide.input);
-  const int2 counted = counts_pads ? taps_within(slide, start, -slide.pad_begin, slide.input + slide.pad_end) : taps;
-  return (Reach){start, taps, counted.s1 - counted.s0};
+  const int first = taps_before(slide, start, 0);
+  const int last = taps_before(slide, start, slide.input);
+  return (Reach){start, first, last,
+                 counts_pads ? taps_before(slide, start, slide.input + slide.pad_end) : last - first};
 }
 
 KERNEL(usual_group) pool(Window window, int counts_pads, MEMORY(x), int x_stride, OUTPUT_PARAMETERS) {
@@ -30,11 +33,11 @@ KERNEL(usual_group) pool(Window window, int counts_pads, MEMORY(x), int x_stride
   const Reach along_z = reach_of(window.z, peel(&image, window.z.positions), counts_pads);
 
   float4 total = IS_MAX ? -INFINITY : 0;
-  for (int z = along_z.taps.s0; z < along_z.taps.s1; ++z) {
+  for (int z = along_z.first; z < along_z.last; ++z) {
     const int plane = image * window.z.input + along_z.start + z * window.z.dilation;
-    for (int y = along_y.taps.s0; y < along_y.taps.s1; ++y) {
+    for (int y = along_y.first; y < along_y.last; ++y) {
       const int line = plane * window.y.input + along_y.start + y * window.y.dilation;
-      for (int x = along_x.taps.s0; x < along_x.taps.s1; ++x) {
+      for (int x = along_x.first; x < along_x.last; ++x) {
         const int pixel = line * window.x.input + along_x.start + x * window.x.dilation;
         const float4 value = load4_x(AT(x), pixel * x_stride + quad.column, quad.count);
         total = IS_MAX ? GREATER(total, value) : total + value;
