@@ -47,7 +47,7 @@ Facts infer_attention(const Call& call) {
     require_broadcast(call.input(3).shape, joined(q.batch, {heads, q.rows, keys}), "the mask");
 
   Dim width = same(q.width, k.width) ? v.width : Dim::any_size();
-  if (q.width.is_static() && k.width.is_static()) {
+  if (q.width.is_static() && k.width.is_static() && !v.width.is(0)) {
     const int64_t depth = q.width.value() / heads;
     const int64_t kv_heads = depth == 0 ? 0 : k.width.value() / depth;
     require(kv_heads > 0 && q.width.is(heads * depth) && k.width.is(kv_heads * depth) && heads % kv_heads == 0 &&

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <random>
 
+#include "ir/evaluation.hpp"
+
 namespace tannin::test {
 namespace {
 
@@ -33,10 +35,24 @@ class Grower {
         sizes[axis] = shape[axis].is_static() ? sizes[axis] : between(1, 4);
       result.runs.push_back(tensors_of({sizes}));
     }
+    if (const int64_t axis = any<int64_t>({0, 0, 2}); shape[axis].is_dynamic()) {
+      sizes[axis] = 0;
+      add_if_valid(result, tensors_of({sizes}));
+    }
     return result;
   }
 
  private:
+  // Some ops, such as a Reshape with -1, have no meaning for an empty tensor.
+  static void add_if_valid(RandomGraph& result, const std::vector<Tensor>& inputs) {
+    try {
+      ir::evaluate(result.graph, inputs);
+    } catch (const Exception&) {
+      return;
+    }
+    result.runs.push_back(inputs);
+  }
+
   int64_t between(int64_t low, int64_t high) { return low + static_cast<int64_t>(random_() % (high - low + 1)); }
   template <typename T>
   T any(const std::vector<T>& items) {
@@ -153,6 +169,11 @@ class Grower {
   Term cut(const Term& x) {
     const int64_t axis = any_axis(x);
     const ir::Dim size = x.dims()[axis];
+    if (between(0, 7) == 0) {
+      // The end is 2, but only the data tells.
+      const Term is_huge = x.apply("Greater", {x.like(1e30)}).to(element::i64);
+      return x.slice(axis, x.ints({0}), is_huge.reduce("ReduceSum", ir::ints_between(0, x.rank())) + x.ints({2}));
+    }
     if (!size.is_static()) return x.slice(axis, 0, between(1, 3));
     const int64_t begin = between(0, size.value() - 1);
     switch (between(0, 3)) {

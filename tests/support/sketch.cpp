@@ -57,8 +57,12 @@ namespace {
 testing::AssertionResult runs_alike(const std::vector<std::string>& devices, const ir::Graph& graph,
                                     const std::vector<std::vector<Tensor>>& runs, double tolerance) {
   Toy toy;
+  Toy picky{.declined = {"Softmax", "MaxPool", "Pad", "Normalize", "ReduceMax", "Split"}};
   std::vector<std::pair<std::string, std::shared_ptr<const runtime::Program>>> programs{
-      {"the toy", toy.compile(graph)}, {"the checked toy", toy.compile(graph, {.checked = true})}};
+      {"the toy", toy.compile(graph)},
+      {"the checked toy", toy.compile(graph, {.checked = true})},
+      {"the picky toy", picky.compile(graph)},
+      {"the checked picky toy", picky.compile(graph, {.checked = true})}};
   for (const std::string& device : devices) programs.emplace_back(device, compile(graph, device));
   std::vector<std::vector<Tensor>> expected;
   expected.reserve(runs.size());

@@ -26,7 +26,7 @@ class Sketch {
   uint64_t seed_ = 0;
 };
 
-/// Runs each set of inputs in turn through one request on every device, and on a Toy in and out of host memory. The
+/// Runs each set of inputs in turn through one request on every device, and on Toys, some of which decline ops. The
 /// results must be those of the references on the graph as it is, to `tolerance` of each tensor's largest magnitude
 /// (or of 1).
 testing::AssertionResult runs_alike_everywhere(const ir::Graph& graph, const std::vector<std::vector<Tensor>>& runs,
