@@ -9,6 +9,7 @@
 namespace tannin {
 
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 /// The trimmed pieces between separators. Blank text has none.
 std::vector<std::string_view> split(std::string_view text, char separator);

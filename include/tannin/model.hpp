@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -98,5 +99,14 @@ class Model {
 /// The size of the axis N in the inputs' layouts. Both throw if no input's layout has one.
 Dimension get_batch(const std::shared_ptr<const Model>& model);
 void set_batch(const std::shared_ptr<Model>& model, Dimension batch);
+
+/// Writes the model as IR version 11: `xml`, and the .bin beside it. It may replace the files that the model came from.
+/// Compression stores weights as f16, but leaves alone those out of its range and all other constants, such as scales
+/// and frequencies. The result names the f32 constants that it left.
+std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
+                                    bool compress_to_fp16 = true);
+/// The same without compression.
+void serialize(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
+               const std::filesystem::path& bin = {});
 
 }  // namespace tannin

@@ -15,8 +15,7 @@ bool is_word_character(char c) { return (c >= 'A' && c <= 'Z') || (c >= '0' && c
 
 /// In upper case, and with the well-known axes as their letters.
 std::string canonical_name(std::string_view name) {
-  std::string upper(name);
-  for (char& c : upper) c = c >= 'a' && c <= 'z' ? static_cast<char>(c - 'a' + 'A') : c;
+  std::string upper = upper_case(name);
   if (upper == "BATCH") return "N";
   if (upper == "CHANNELS" || upper == "DEPTH" || upper == "HEIGHT" || upper == "WIDTH") upper.resize(1);
   return upper;

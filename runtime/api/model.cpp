@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "frontend/assembly.hpp"
+#include "frontend/writer.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -246,6 +247,16 @@ void set_batch(const std::shared_ptr<Model>& model, Dimension batch) {
     shapes[position][axis] = batch;
   }
   model->reshape(shapes);
+}
+
+std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
+                                    bool compress_to_fp16) {
+  return frontend::write_model(runtime::state_of(model).snapshot(), xml, {}, compress_to_fp16);
+}
+
+void serialize(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
+               const std::filesystem::path& bin) {
+  frontend::write_model(runtime::state_of(model).snapshot(), xml, bin, false);
 }
 
 }  // namespace tannin

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "tools/benchmark_app/setup.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
+#include "tools/kit/inputs.hpp"
 #include "tools/kit/npy.hpp"
 #include "tools/kit/text.hpp"
 

@@ -34,6 +34,11 @@ std::optional<Options> parse_options(int argc, char** argv) {
   command.option("--data_shape", options.data_shape, "Shapes for dynamic inputs, used in turn: a[1,16][1,64].");
   command.option("--layout", options.layout, "What the inputs' axes mean: [NCHW], or a[NCHW],b[NC].");
   command.option("-b,--batch_size", options.batch, no_limit, "Reshape the model to this batch size.");
+  command.option("--ip,--input_precision", options.input_type, "The type of all input tensors, such as u8.");
+  command.option("--op,--output_precision", options.output_type, "The type of all output tensors.");
+  command.option("--iop,--input_output_precision", options.port_types, "Types by name: image:u8,scores:f16.");
+  command.option("--mean_values", options.means, "Subtract from each channel: [124,116,104], or a[...],b[...].");
+  command.option("--scale_values", options.scales, "Then divide each channel by these.");
 
   command.option("--nstreams,--number_streams", settings[num_streams.name()], num_streams.help());
   command.option("--nthreads,--number_threads", settings[inference_num_threads.name()], inference_num_threads.help());
@@ -65,21 +70,6 @@ std::optional<Options> parse_options(int argc, char** argv) {
     if (!value.empty()) options.properties.emplace(key, value);
   }
   return options;
-}
-
-std::map<std::string, std::vector<std::string>> parse_bracketed(const std::string& text) {
-  std::map<std::string, std::vector<std::string>> groups;
-  std::string name;
-  for (size_t start = 0; start < text.size();) {
-    const size_t open = text.find('[', start);
-    const size_t close = text.find(']', open);
-    if (close == std::string::npos) refuse("'{:.200}' is not of the form [...] or name[...],other[...].", text);
-    const size_t first = text.find_first_not_of(", ", start);
-    if (first < open) name = text.substr(first, open - first);
-    groups[name].push_back(text.substr(open + 1, close - open - 1));
-    start = text.find_first_not_of(", ", close + 1);
-  }
-  return groups;
 }
 
 }  // namespace tannin::tools::benchmark

@@ -19,6 +19,11 @@ struct Options {
   std::string data_shape;
   std::string layout;
   int batch = 0;
+  std::string input_type;
+  std::string output_type;
+  std::string port_types;
+  std::string means;
+  std::string scales;
 
   bool is_async = true;
   int requests = 0;
@@ -37,8 +42,5 @@ struct Options {
 
 /// Nothing if the help was asked for.
 std::optional<Options> parse_options(int argc, char** argv);
-
-/// Reads "name[a][b],other[c]" as {name: {a, b}, other: {c}}. The name of "[a]" is "", which stands for every input.
-std::map<std::string, std::vector<std::string>> parse_bracketed(const std::string& text);
 
 }  // namespace tannin::tools::benchmark

@@ -1,10 +1,16 @@
 #include "tools/benchmark_app/setup.hpp"
 
+#include <algorithm>
+#include <sstream>
+
+#include "tannin/preprocess.hpp"
 #include "tools/kit/failure.hpp"
-#include "tools/kit/text.hpp"
+#include "tools/kit/inputs.hpp"
 
 namespace tannin::tools::benchmark {
 namespace {
+
+using preprocess::PrePostProcessor;
 
 Layout usual_layout(const PartialShape& shape) {
   if (shape.rank().is_dynamic()) return {};
@@ -17,56 +23,66 @@ Layout usual_layout(const PartialShape& shape) {
   }
 }
 
-/// Calls `use(position, text)` for each input that the option gives one group.
-template <typename Use>
-void for_each_given(const Model& model, const char* option, const std::string& text, const Use& use) {
-  at(option, [&] {
-    const auto groups = groups_by_input(model, text);
-    for (size_t i = 0; i < groups.size(); ++i) {
-      if (groups[i].size() > 1) refuse("Input {} is given {} values, but takes one.", i, groups[i].size());
-      if (!groups[i].empty()) use(i, groups[i].front());
+void apply_layouts(Model& model, const std::string& text) {
+  const ParameterVector& parameters = model.get_parameters();
+  for (const auto& [position, names] : group_by_input(model, text)) {
+    parameters[position]->set_layout(names.find(',') == std::string::npos ? names : "[" + names + "]");
+  }
+  for (const auto& parameter : parameters) {
+    if (parameter->get_layout().empty()) parameter->set_layout(usual_layout(parameter->get_partial_shape()));
+  }
+}
+
+/// The text is a list such as "image:u8,scores:f16".
+void set_types_by_name(PrePostProcessor& processor, const Model& model, const std::string& text) {
+  std::istringstream list(text);
+  for (std::string entry; std::getline(list >> std::ws, entry, ',');) {
+    const size_t colon = entry.rfind(':');
+    if (colon == std::string::npos) refuse("'{:.200}' is not of the form name:type.", entry);
+    const std::string name = entry.substr(0, colon);
+    const element::Type type(entry.substr(colon + 1));
+    if (std::ranges::any_of(model.outputs(), [&](const auto& port) { return port.get_names().contains(name); })) {
+      processor.output(name).tensor().set_element_type(type);
+    } else {
+      processor.input(find_input(model, name)).tensor().set_element_type(type);
     }
-  });
+  }
+}
+
+std::map<size_t, std::vector<float>> values_by_input(const Model& model, const std::string& text) {
+  std::map<size_t, std::vector<float>> values;
+  for (auto [position, list] : group_by_input(model, text)) {
+    std::ranges::replace(list, ',', ' ');
+    values[position] = Any(list).as<std::vector<float>>();
+  }
+  return values;
+}
+
+void apply_processing(const std::shared_ptr<Model>& model, const Options& options) {
+  PrePostProcessor processor(model);
+  for (size_t i = 0; !options.input_type.empty() && i < model->inputs().size(); ++i) {
+    at("-ip", [&] { processor.input(i).tensor().set_element_type(element::Type(options.input_type)); });
+  }
+  for (size_t i = 0; !options.output_type.empty() && i < model->outputs().size(); ++i) {
+    at("-op", [&] { processor.output(i).tensor().set_element_type(element::Type(options.output_type)); });
+  }
+  at("-iop", [&] { set_types_by_name(processor, *model, options.port_types); });
+  for (const auto& [i, values] : at("-mean_values", [&] { return values_by_input(*model, options.means); })) {
+    processor.input(i).preprocess().convert_element_type(element::f32).mean(values);
+  }
+  for (const auto& [i, values] : at("-scale_values", [&] { return values_by_input(*model, options.scales); })) {
+    processor.input(i).preprocess().convert_element_type(element::f32).scale(values);
+  }
+  processor.build();
 }
 
 }  // namespace
 
-size_t find_input(const Model& model, const std::string& name) {
-  const ParameterVector& parameters = model.get_parameters();
-  std::string list;
-  for (size_t i = 0; i < parameters.size(); ++i) {
-    if (model.input(i).get_names().contains(name) || parameters[i]->get_friendly_name() == name) return i;
-    list += "\n  " + printable(model.input(i).get_tensor().to_string());
-  }
-  refuse("There is no input called '{:.200}'. The model has:{}", name, list);
-}
-
-std::vector<std::vector<std::string>> groups_by_input(const Model& model, const std::string& text) {
-  std::vector<std::vector<std::string>> by_input(model.get_parameters().size());
-  for (const auto& [name, groups] : parse_bracketed(text)) {
-    if (name.empty()) {
-      by_input.assign(by_input.size(), groups);
-    } else {
-      by_input[find_input(model, name)] = groups;
-    }
-  }
-  return by_input;
-}
-
 void adapt_model(const std::shared_ptr<Model>& model, const Options& options) {
-  std::map<size_t, PartialShape> shapes;
-  for_each_given(*model, "-shape", options.shape,
-                 [&](size_t i, const std::string& text) { shapes[i] = PartialShape(text); });
-  if (!shapes.empty()) model->reshape(shapes);
-
-  const ParameterVector& parameters = model->get_parameters();
-  for_each_given(*model, "-layout", options.layout, [&](size_t i, const std::string& text) {
-    parameters[i]->set_layout(text.find(',') == std::string::npos ? text : "[" + text + "]");
-  });
-  for (const auto& parameter : parameters) {
-    if (parameter->get_layout().empty()) parameter->set_layout(usual_layout(parameter->get_partial_shape()));
-  }
+  at("-shape", [&] { apply_shapes(*model, options.shape); });
+  at("-layout", [&] { apply_layouts(*model, options.layout); });
   if (options.batch > 0) at("-b", [&] { set_batch(model, options.batch); });
+  apply_processing(model, options);
 }
 
 }  // namespace tannin::tools::benchmark

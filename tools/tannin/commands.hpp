@@ -8,5 +8,6 @@ namespace tannin::tools {
 
 /// Each declares a subcommand's options, and returns what to do once they are parsed.
 std::function<void()> declare_run(const Command& command);
+std::function<void()> declare_convert(const Command& command);
 
 }  // namespace tannin::tools

@@ -7,7 +7,9 @@ namespace {
 void dispatch(int argc, char** argv) {
   const Command program("tannin", "Works with OpenVINO IR models.");
   const Command run = program.subcommand("run", "Run a model on .npy files, and write its outputs as .npy files.");
-  const std::pair<Command, std::function<void()>> commands[]{{run, declare_run(run)}};
+  const Command convert = program.subcommand("convert", "Write a model as IR version 11.");
+  const std::pair<Command, std::function<void()>> commands[]{{run, declare_run(run)},
+                                                             {convert, declare_convert(convert)}};
   if (!program.parse(argc, argv)) return;
   for (const auto& [command, action] : commands) {
     if (command.was_chosen()) return action();
