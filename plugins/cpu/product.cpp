@@ -67,6 +67,7 @@ void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
         g.a = whole.a + depths.first * whole.a_step;
       }
       g.c = is_last ? whole.c : simd::Sink{partial, width};
+      g.fetches_sink = is_last && KNOB(FS, 1);
       g.c_rows = is_last ? whole.c_rows : nullptr;
       g.ahead_bytes = g.segments * g.depth * step_bytes;
       g.ahead = static_cast<const std::byte*>(g.b) + g.ahead_bytes;

@@ -1,16 +1,13 @@
-// Winograd convolution on tiles of 6 x 6 inputs. A chunk transforms a block of tiles, multiplies them by the
-// transformed weights in 36 GEMMs, and transforms the products, all in cache. Taps along the depth join the GEMMs' own
-// depth, a dilated convolution is several interleaved plain ones, and the phases of a transposed one share their input
-// tiles.
-//
-// No transformed weight is stored with the model, as that would take four times the memory. They are made in a first
-// stage if there are many blocks of tiles, and otherwise piece by piece just before their use.
+// Winograd convolution on tiles of 6 x 6 inputs. A chunk transforms a block of tiles, multiplies them by the transformed
+// weights in 36 GEMMs, and transforms the products, all in cache. Taps along the depth are segments of those GEMMs, a
+// dilated convolution is several interleaved plain ones, and the phases of a transposed one share their input tiles.
+// No transformed weight is stored with the model, as that would take four times the memory.
 
+#include <bit>
 #include <cmath>
 
-#include "plugins/cpu/kernels/convolution.hpp"
+#include "plugins/cpu/kernels/winograd_plan.hpp"
 #include "plugins/cpu/knob.hpp"
-#include "plugins/cpu/product.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -20,129 +17,38 @@ constexpr int points = simd::winograd_points;
 // Between the arrays of two points, so that their 36 streams do not fall into the same cache sets.
 constexpr int64_t skew = 16;
 
-bool fits(const std::vector<Phase>& phases) {
-  const int64_t kernel = phases[0].axes[2].taps;
-  return (kernel == 2 || kernel == 3 || kernel == 5) && std::ranges::all_of(phases, [&](const Phase& phase) {
-           const auto& [depth, height, width] = phase.axes;
-           const auto reads_alike = [&](size_t i) {
-             return phase.axes[i].taps == phases[0].axes[i].taps &&
-                    phase.axes[i].input_first == phases[0].axes[i].input_first;
-           };
-           return reads_alike(0) && reads_alike(1) && reads_alike(2) && depth.taps > 0 && height.taps == kernel &&
-                  height.input_step == 1 && width.input_step == 1;
-         });
+// Bit i says whether first + i * step is in the range.
+uint32_t bits_inside(int64_t first, int64_t step, int count, Range range) {
+  if (first >= range.first && first + (count - 1) * step < range.last) return (1U << count) - 1;
+  uint32_t bits = 0;
+  for (int i = 0; i < count; ++i, first += step) bits |= (first >= range.first && first < range.last ? 1U : 0U) << i;
+  return bits;
 }
-
-// Tiles along one axis, over the positions of all phases. With a dilation of d, each d tiles interleave.
-struct TileAxis {
-  TileAxis(const std::vector<Phase>& phases, size_t axis, int64_t outputs)
-      : step(axis == 0 ? 1 : phases[0].axes[axis].tap_step), outputs(outputs) {
-    Range all = phases[0].axes[axis].positions;
-    for (const Phase& phase : phases) {
-      all = {std::min(all.first, phase.axes[axis].positions.first),
-             std::max(all.last, phase.axes[axis].positions.last)};
-    }
-    origin = all.first;
-    count = all.size() / (step * outputs) * step + std::min(step, all.size() % (step * outputs));
-  }
-
-  int64_t position(int64_t tile) const { return origin + tile / step * step * outputs + tile % step; }
-
-  int64_t step;
-  int64_t outputs;
-  int64_t origin;
-  int64_t count;
-};
-
-// The sizes of a problem, and how it is best cut up.
-struct Plan {
-  Plan(const Machine& machine, const ConvolutionProblem& problem)
-      : kernel(static_cast<int>(problem.phases[0].axes[2].taps)),
-        outputs(side + 1 - kernel),
-        axes{TileAxis(problem.phases, 0, 1), TileAxis(problem.phases, 1, outputs),
-             TileAxis(problem.phases, 2, outputs)},
-        tiles(problem.images() * axes[0].count * axes[1].count * axes[2].count),
-        depth(problem.phases[0].axes[0].taps * problem.convolution.inputs),
-        panels(problem.convolution.outputs),
-        all_panels(panels.count() * std::ssize(problem.phases)),
-        grain(simd::tile_rows(panels.widest())) {
-    const int64_t groups = problem.convolution.groups;
-    const double width = 1.0 * panels.total_width() * std::ssize(problem.phases);
-    const double weight_vectors = points * depth * width / simd::lanes;
-    const double weight_bytes = groups * points * depth * width * sizeof(float);
-    const int64_t grains = ceil_div(tiles, grain);
-
-    // A block's inputs and products should stay in L2, if that leaves enough tiles to pay for reading the weights.
-    const int64_t tile_bytes = points * (depth + panels.widest()) * sizeof(float);
-    const int64_t fitting = machine.l2_bytes * KNOB(WFIT, 50) / 100 / tile_bytes;
-    shares_weights = weight_bytes <= machine.l2_bytes * KNOB(WSHARE, 10) && tiles >= KNOB(WMANY, 96) * machine.threads;
-    const int64_t block = std::clamp<int64_t>(fitting, shares_weights ? KNOB(WLEAST, 24) : KNOB(WFLY, 64), 96);
-    blocks = ceil_div(grains, ceil_div(block, grain));
-
-    // More chunks are had by cutting the panels, which repeats the input transform, or the tiles, which repeats the
-    // weights' transform or their reading.
-    const double input_cycles = 130.0 * tiles * vectors_in(problem.convolution.inputs) * problem.phases[0].axes[0].taps;
-    const double fixed_cycles = tiles * (weight_vectors / 2 * 1.1 + 130 * width / simd::lanes);
-    const double weight_cycles = weight_vectors * (shares_weights ? 0.5 : 2.5);
-    const int64_t least_blocks = blocks;
-    cycles = INFINITY;
-    for (int64_t runs = 1; runs <= std::min<int64_t>(all_panels, machine.threads); ++runs) {
-      const int64_t sharers = ceil_div(machine.threads, runs * groups);
-      const int64_t cuts = std::min(grains, round_up(least_blocks, sharers));
-      const int64_t chunks = cuts * runs * groups;
-      const double idle = 1.0 * round_up(chunks, machine.threads) / chunks * round_up(all_panels, runs) / all_panels;
-      const double total = groups * (fixed_cycles + runs * input_cycles + cuts * weight_cycles) * idle;
-      if (total >= cycles) continue;
-      cycles = total;
-      blocks = cuts;
-      panel_runs = runs;
-    }
-    block_tiles = ceil_div(grains, blocks) * grain;
-    // With few tiles, the GEMMs are so short that a piece of weights must stay in L1.
-    const int64_t in_l1 = machine.l1_bytes * KNOB(WL1, 50) / 100 / (side * panels.widest() * sizeof(float));
-    const int64_t most_depth = shares_weights ? KNOB(WKS, 256) : block_tiles <= KNOB(WFEW, 12) ? in_l1 : KNOB(WKF, 64);
-    piece_depth = round_up(ceil_div(depth, ceil_div(depth, most_depth)), simd::lanes);
-  }
-
-  int kernel;
-  int outputs;
-  std::array<TileAxis, 3> axes;
-  int64_t tiles;
-  int64_t depth;
-  Panels panels;
-  /// Of all phases.
-  int64_t all_panels;
-  int64_t grain;
-  bool shares_weights;
-  int64_t blocks;
-  int64_t block_tiles;
-  int64_t panel_runs = 1;
-  int64_t piece_depth;
-  double cycles;
-};
 
 class WinogradJob final : public ConvolutionJob {
  public:
   WinogradJob(const Machine& machine, const ConvolutionProblem& problem)
       : ConvolutionJob(machine, problem, "winograd"),
         p_(machine, problem),
-        pieces_(ceil_div(p_.depth, p_.piece_depth)),
-        v_stride_(p_.block_tiles * p_.piece_depth + skew),
-        m_stride_(p_.block_tiles * p_.panels.widest() + skew),
-        u_stride_(p_.piece_depth * p_.panels.widest() + skew),
-        zeros_(c.inputs) {
+        depth_taps_(phases[0].axes[0].taps),
+        pieces_(ceil_div(c.inputs, p_.piece_channels)),
+        v_stride_((p_.most_slices() + p_.halo) * p_.most_tiles() * p_.piece_channels + skew),
+        m_stride_(p_.most_slices() * p_.most_tiles() * p_.panels.widest() + skew),
+        u_stride_(depth_taps_ * p_.piece_channels * p_.panels.widest() + skew) {
     ScratchLayout layout;
     layout.add(pieces_ * points * v_stride_);
     m_ = layout.add(points * m_stride_);
     u_ = p_.shares_weights ? add_weight_stage() : layout.add(side * u_stride_);
-    add_stage(c.groups * p_.blocks * p_.panel_runs, layout.size(), [this](int64_t chunk, float* scratch) {
-      const int64_t group = chunk / p_.blocks / p_.panel_runs;
-      const Range tiles = part_of(p_.tiles, p_.blocks, chunk % p_.blocks, p_.grain);
-      const Range panels = part_of(p_.all_panels, p_.panel_runs, chunk / p_.blocks % p_.panel_runs);
-      transform_inputs(group, tiles, scratch);
-      for (int64_t panel = panels.first; panel < panels.last; ++panel) {
-        multiply_points(panel_at(group * p_.all_panels + panel), tiles.size(), scratch);
-        transform_outputs(panel_at(group * p_.all_panels + panel), tiles, scratch + m_);
+    strips_ = layout.add<simd::Wishes::Strip>(2 * (p_.most_slices() + p_.halo) * p_.most_tiles() * side);
+    add_stage(c.groups * p_.panel_runs * p_.blocks(), layout.size(), [this](int64_t chunk, float* scratch) {
+      const int64_t block = chunk % p_.blocks();
+      const int64_t group = chunk / p_.blocks() / p_.panel_runs;
+      const Range panels = part_of(p_.all_panels, p_.panel_runs, chunk / p_.blocks() % p_.panel_runs);
+      transform_inputs(group, block, scratch);
+      for (int64_t index = panels.first; index < panels.last; ++index) {
+        const Panel panel = panel_at(group * p_.all_panels + index);
+        multiply_points(panel, block, wishes_of(panel, block, index + 1 == panels.last, scratch), scratch);
+        transform_outputs(panel, block, scratch + m_);
       }
     });
   }
@@ -153,29 +59,105 @@ class WinogradJob final : public ConvolutionJob {
     int64_t group;
     const Phase& phase;
     int64_t in_phase;
-  };
-
-  struct Tile {
-    int64_t image;
-    int64_t z;
-    int64_t y;
-    int64_t x;
+    Range columns;
+    int64_t width;
   };
 
   Panel panel_at(int64_t index) const {
-    return {index, index / p_.all_panels, phases[index % phases.size()], index % p_.all_panels / std::ssize(phases)};
+    const int64_t group = index / p_.all_panels;
+    const int64_t in_phase = index % p_.all_panels / std::ssize(phases);
+    const Range own = p_.panels.columns(in_phase);
+    return {index, group, phases[index % phases.size()], in_phase,
+            {group * c.outputs + own.first, group * c.outputs + own.last}, p_.panels.width(in_phase)};
   }
 
-  Tile tile_at(int64_t index) const {
-    const auto& [depth, height, width] = p_.axes;
-    const int64_t line = index / width.count;
-    const int64_t slice = line / height.count;
-    return {slice / depth.count, depth.position(slice % depth.count), height.position(line % height.count),
-            width.position(index % width.count)};
+  Range channels_of(int64_t piece) const {
+    return {piece * p_.piece_channels, std::min(c.inputs, (piece + 1) * p_.piece_channels)};
   }
 
-  Range depths_of(int64_t piece) const {
-    return {piece * p_.piece_depth, std::min(p_.depth, (piece + 1) * p_.piece_depth)};
+  // Calls body(image, y, tiles along the width, the first one's place in the block) for each line of tiles in a block.
+  template <typename Body>
+  void for_tile_lines(int64_t block, const Body& body) const {
+    const Range tiles = p_.tiles_of(block);
+    for (int64_t tile = tiles.first; tile < tiles.last;) {
+      const int64_t line = tile / p_.axes[2].count;
+      const int64_t first = tile % p_.axes[2].count;
+      const Range run{first, std::min(p_.axes[2].count, first + tiles.last - tile)};
+      body(line / p_.axes[1].count, p_.axes[1].position(line % p_.axes[1].count), run, tile - tiles.first);
+      tile += run.size();
+    }
+  }
+
+  // Calls body(patch of input pixels, its row in the GEMMs' a) for each tile that a block reads. With `whole_lines`, only
+  // for the first of each line, and with the number of tiles in it.
+  template <typename Body>
+  void for_input_tiles(int64_t block, bool whole_lines, const Body& body) const {
+    const Range slices = p_.slices_of(block);
+    const int64_t tiles = p_.tiles_of(block).size();
+    for (int64_t slice = 0; slice < slices.size() + p_.halo; ++slice) {
+      for_tile_lines(block, [&](int64_t image, int64_t position, Range run, int64_t place) {
+        const auto& [depth, height, width] = phases[0].axes;
+        const int64_t z = depth.input(p_.axes[0].position(slices.first + slice), 0);
+        const int64_t y = height.input(position, 0);
+        const int64_t line = ((image * depth.input_size + z) * height.input_size + y) * width.input_size;
+        const uint32_t ys = depth.has_input(z) ? bits_inside(y, height.tap_step, side, {0, height.input_size}) : 0;
+        for (int64_t i = 0; i < (whole_lines ? 1 : run.size()); ++i) {
+          const int64_t x = width.input(p_.axes[2].position(run.first + i), 0);
+          body(simd::Patch{line + x, height.tap_step * width.input_size, width.tap_step, ys,
+                           bits_inside(x, width.tap_step, side, {0, width.input_size})},
+               slice * tiles + place + i, run.size());
+        }
+      });
+    }
+  }
+
+  // The same for the output pixels of one phase, and the rows of the GEMMs' c.
+  template <typename Body>
+  void for_output_tiles(const Phase& phase, int64_t block, bool whole_lines, const Body& body) const {
+    const Range slices = p_.slices_of(block);
+    const int64_t tiles = p_.tiles_of(block).size();
+    for (int64_t slice = 0; slice < slices.size(); ++slice) {
+      for_tile_lines(block, [&](int64_t image, int64_t y, Range run, int64_t place) {
+        const auto& [depth, height, width] = phase.axes;
+        const int64_t z = p_.axes[0].position(slices.first + slice);
+        if (z < depth.positions.first || z >= depth.positions.last) return;
+        const int64_t line = ((image * depth.output_size + depth.output(z)) * height.output_size + height.output(y)) * width.output_size;
+        const uint32_t ys = bits_inside(y, height.tap_step, p_.outputs, height.positions);
+        for (int64_t i = 0; i < (whole_lines ? 1 : run.size()); ++i) {
+          const int64_t x = p_.axes[2].position(run.first + i);
+          body(simd::Patch{line + width.output(x), height.tap_step * height.output_step * width.output_size,
+                           width.tap_step * width.output_step, ys, bits_inside(x, width.tap_step, p_.outputs, width.positions)},
+               slice * tiles + place + i, run.size());
+        }
+      });
+    }
+  }
+
+  // The transforms would wait for memory, so the GEMMs fetch this panel's outputs and, at the last, the next block's inputs.
+  simd::Wishes wishes_of(const Panel& panel, int64_t block, bool is_last, float* scratch) const {
+    auto* strips = reinterpret_cast<simd::Wishes::Strip*>(scratch + strips_);
+    simd::Wishes wishes{strips, strips};
+    double lines = 0;
+    const auto wish = [&](const float* data, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step, int64_t pixels) {
+      const int64_t runs = stride * step == channels ? 1 : pixels;
+      for (uint32_t ys = patch.ys; ys != 0; ys &= ys - 1) {
+        const float* first = data + (patch.first + std::countr_zero(ys) * patch.y_step) * stride;
+        const auto size = static_cast<int64_t>(sizeof(float));
+        *wishes.end++ = {reinterpret_cast<const std::byte*>(first), runs, pixels / runs * channels * size, step * stride * size};
+        lines += runs * ceil_div(pixels / runs * channels, 16);
+      }
+    };
+    if (is_last && block + 1 < p_.blocks() && KNOB(WPI, 1)) {
+      for_input_tiles(block + 1, true, [&](const simd::Patch& patch, int64_t, int64_t tiles) {
+        wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, tiles * p_.outputs + p_.kernel - 1);
+      });
+    }
+    const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
+    if (KNOB(WPO, 1)) for_output_tiles(panel.phase, block, true, [&](const simd::Patch& patch, int64_t, int64_t tiles) {
+      wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, tiles * p_.outputs);
+    });
+    wishes.pace = lines / (1.0 * pieces_ * points * p_.slices_of(block).size() * p_.tiles_of(block).size());
+    return wishes;
   }
 
   float* shared_weights(const Panel& panel, int64_t piece, int row) const {
@@ -194,67 +176,53 @@ class WinogradJob final : public ConvolutionJob {
     return reserve_shared(items * side * u_stride_);
   }
 
-  // The weights of the first tap in the plane for one step of the GEMMs' depth.
-  const std::byte* weights_at(const Panel& panel, int64_t depth) const {
-    const int64_t tap = panel.phase.first_tap + depth / c.inputs * p_.kernel * p_.kernel;
-    return weights.at(panel.group, panel.in_phase, tap) +
-           depth % c.inputs * p_.panels.width(panel.in_phase) * weights.packing().element_bytes();
+  const std::byte* weights_at(const Panel& panel, int64_t piece, int64_t tap) const {
+    return weights.at(panel.group, panel.in_phase, panel.phase.first_tap + tap) +
+           channels_of(piece).first * panel.width * weights.packing().element_bytes();
   }
 
   void transform_weights(const Panel& panel, int64_t piece, int row, float* u) const {
-    const int64_t width = p_.panels.width(panel.in_phase);
-    const Range depths = depths_of(piece);
-    for (int64_t k = depths.first, count = 0; k < depths.last; k += count) {
-      count = std::min(depths.last - k, c.inputs - k % c.inputs);
-      simd::winograd_weights(p_.kernel, row, weights_at(panel, k), weights.packing().is_half(), c.inputs * width,
-                             count * width, u + (k - depths.first) * width, u_stride_);
+    const int64_t count = channels_of(piece).size() * panel.width;
+    for (int64_t tap = 0; tap < depth_taps_; ++tap) {
+      simd::winograd_weights(p_.kernel, row, weights_at(panel, piece, tap * p_.kernel * p_.kernel),
+                             weights.packing().is_half(), c.inputs * panel.width, count, u + tap * count, u_stride_);
     }
   }
 
-  // v is [piece][point][tile][depth in the piece], in the order that the GEMMs read it.
-  void transform_inputs(int64_t group, Range tiles, float* v) const {
-    const auto& [depth, height, width] = phases[0].axes;
+  // v is [piece][point][slice][tile][channel in the piece], in the order that the GEMMs read it.
+  void transform_inputs(int64_t group, int64_t block, float* v) const {
     const float* data = data_of(input) + group * c.inputs;
-    std::array<const float*, points> pixels;
-    for (int64_t index = tiles.first; index < tiles.last; ++index) {
-      const Tile tile = tile_at(index);
-      for (int64_t tap = 0; tap < depth.taps; ++tap) {
-        const int64_t z = depth.input(tile.z, tap);
-        for (int i = 0; i < side; ++i) {
-          const int64_t y = height.input(tile.y, i);
-          const bool has_line = depth.has_input(z) && height.has_input(y);
-          const int64_t line = ((tile.image * depth.input_size + z) * height.input_size + y) * width.input_size;
-          for (int j = 0; j < side; ++j) {
-            const int64_t x = width.input(tile.x, j);
-            pixels[i * side + j] =
-                has_line && width.has_input(x) ? data + (line + x) * input.row_stride : zeros_.data();
-          }
-        }
-        for (int64_t channel = 0, count = 0; channel < c.inputs; channel += count) {
-          const int64_t k = tap * c.inputs + channel;
-          count = std::min(c.inputs - channel, p_.piece_depth - k % p_.piece_depth);
-          float* to = v + k / p_.piece_depth * points * v_stride_ + (index - tiles.first) * p_.piece_depth;
-          simd::winograd_input(pixels.data(), channel, count, to + k % p_.piece_depth, v_stride_);
-        }
+    const int64_t stride = input.row_stride;
+    for_input_tiles(block, false, [&](const simd::Patch& pixels, int64_t row, int64_t) {
+      const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys, pixels.xs};
+      for (int64_t piece = 0; piece < pieces_; ++piece) {
+        simd::winograd_input(data + channels_of(piece).first, patch, channels_of(piece).size(),
+                             v + piece * points * v_stride_ + row * p_.piece_channels, v_stride_);
       }
-    }
+    });
   }
 
-  void multiply_points(const Panel& panel, int64_t tiles, float* scratch) const {
-    const int64_t width = p_.panels.width(panel.in_phase);
-    simd::Gemm g{.rows = tiles, .columns = width, .a = scratch, .a_stride = p_.piece_depth};
+  void multiply_points(const Panel& panel, int64_t block, simd::Wishes wishes, float* scratch) const {
+    const int64_t tiles = p_.tiles_of(block).size();
+    simd::Gemm g{.rows = p_.slices_of(block).size() * tiles,
+                 .columns = panel.width,
+                 .segments = depth_taps_,
+                 .a = scratch,
+                 .a_stride = p_.piece_channels,
+                 .a_segment_stride = phases[0].axes[0].tap_step * tiles * p_.piece_channels,
+                 .wishes = &wishes};
     for (int64_t piece = 0; piece < pieces_; ++piece) {
-      g.depth = depths_of(piece).size();
+      g.depth = channels_of(piece).size();
       for (int row = 0; row < side; ++row) {
         float* u = p_.shares_weights ? shared_weights(panel, piece, row) : scratch + u_;
         if (!p_.shares_weights) transform_weights(panel, piece, row, u);
         for (int point = row * side; point < (row + 1) * side; ++point, u += u_stride_, g.a += v_stride_) {
           g.b = u;
-          g.c = {scratch + m_ + point * m_stride_, width};
+          g.c = {scratch + m_ + point * m_stride_, panel.width};
           g.partial = piece > 0 ? g.c.data : nullptr;
           if (p_.shares_weights) {
             g.ahead = u + u_stride_;
-            g.ahead_bytes = g.depth * width * sizeof(float);
+            g.ahead_bytes = u_stride_ * sizeof(float);
           } else {
             fetch_next_piece(panel, piece, point, g);
           }
@@ -266,53 +234,29 @@ class WinogradJob final : public ConvolutionJob {
 
   // Each of a piece's GEMMs fetches a part of one tap of the next piece.
   void fetch_next_piece(const Panel& panel, int64_t piece, int point, simd::Gemm& g) const {
-    const int taps = p_.kernel * p_.kernel;
-    const int parts = points / taps;
+    const int64_t taps = panel.phase.taps();
+    const int64_t parts = std::max<int64_t>(1, points / taps);
     const bool is_last = piece + 1 == pieces_;
     g.ahead_bytes = 0;
     if (point >= taps * parts || (is_last && panel.index + 1 == c.groups * p_.all_panels)) return;
-    const Panel next = panel_at(panel.index + (is_last ? 1 : 0));
-    const int64_t step_bytes = p_.panels.width(next.in_phase) * weights.packing().element_bytes();
-    g.ahead_bytes = p_.piece_depth * step_bytes / parts;
-    g.ahead = weights_at(next, is_last ? 0 : depths_of(piece).last) + point / parts * c.inputs * step_bytes +
-              point % parts * g.ahead_bytes;
+    const Panel next = is_last ? panel_at(panel.index + 1) : panel;
+    g.ahead_bytes = p_.piece_channels * next.width * weights.packing().element_bytes() / parts;
+    g.ahead = weights_at(next, is_last ? 0 : piece + 1, point / parts) + point % parts * g.ahead_bytes;
   }
 
-  void transform_outputs(const Panel& panel, Range tiles, const float* m) const {
-    const auto& [depth, height, width] = panel.phase.axes;
-    const Range own = p_.panels.columns(panel.in_phase);
-    const Range columns{panel.group * c.outputs + own.first, panel.group * c.outputs + own.last};
-    const simd::Sink sink = epilogue.sink().from(0, columns.first);
-    const auto is_inside = [](const PhaseAxis& axis, int64_t p) {
-      return p >= axis.positions.first && p < axis.positions.last;
-    };
-    std::array<int64_t, points> rows;
-    for (int64_t index = tiles.first; index < tiles.last; ++index, m += p_.panels.width(panel.in_phase)) {
-      const Tile tile = tile_at(index);
-      if (!is_inside(depth, tile.z)) continue;
-      for (int i = 0; i < p_.outputs; ++i) {
-        const int64_t y = tile.y + i * height.tap_step;
-        const int64_t line =
-            ((tile.image * depth.output_size + depth.output(tile.z)) * height.output_size + height.output(y)) *
-            width.output_size;
-        for (int j = 0; j < p_.outputs; ++j) {
-          const int64_t x = tile.x + j * width.tap_step;
-          rows[i * p_.outputs + j] = is_inside(height, y) && is_inside(width, x) ? line + width.output(x) : -1;
-        }
+  void transform_outputs(const Panel& panel, int64_t block, const float* m) const {
+    const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
+    for_output_tiles(panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, int64_t) {
+      simd::winograd_output(p_.kernel, m + row * panel.width, m_stride_, panel.columns.size(), sink, patch);
+      for (uint32_t ys = epilogue.has_rest() && patch.xs != 0 ? patch.ys : 0; ys != 0; ys &= ys - 1) {
+        epilogue.finish({patch.first + std::countr_zero(ys) * patch.y_step + std::countr_zero(patch.xs) * patch.x_step,
+                         std::popcount(patch.xs), panel.columns, patch.x_step});
       }
-      simd::winograd_output(p_.kernel, m, m_stride_, columns.size(), sink, rows.data());
-      for (int i = 0; epilogue.has_rest() && i < p_.outputs; ++i) {
-        const std::span line(rows.data() + i * p_.outputs, p_.outputs);
-        const auto is_written = [](int64_t row) { return row >= 0; };
-        if (const int64_t count = std::ranges::count_if(line, is_written); count > 0) {
-          epilogue.finish(
-              {*std::ranges::find_if(line, is_written), count, columns, width.tap_step * width.output_step});
-        }
-      }
-    }
+    });
   }
 
-  Plan p_;
+  WinogradPlan p_;
+  int64_t depth_taps_;
   int64_t pieces_;
   /// From one point to the next in the transformed inputs, the products and the transformed weights.
   int64_t v_stride_;
@@ -320,12 +264,12 @@ class WinogradJob final : public ConvolutionJob {
   int64_t u_stride_;
   int64_t m_;
   int64_t u_;
-  std::vector<float> zeros_;
+  int64_t strips_;
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  return machine.allows_winograd && fits(problem.phases) ? Plan(machine, problem).cycles * KNOB(WCOST, 100) / 100
-                                                         : INFINITY;
+  const bool may_run = machine.allows_winograd && WinogradPlan::fits(problem.phases);
+  return may_run ? WinogradPlan(machine, problem).cycles * KNOB(WCOST, 100) / 100 : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

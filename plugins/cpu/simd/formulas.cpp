@@ -19,7 +19,7 @@ class Reader {
     data_ = copies_;
     mask_ = 0;
   }
-  HWY_INLINE Vector operator()(int64_t column, int64_t count) const { return load(data_ + (column & mask_), count); }
+  HWY_INLINE Vector operator()(int64_t column, auto part) const { return load(data_ + (column & mask_), part); }
 
  private:
   const float* data_;
@@ -31,8 +31,8 @@ template <typename Function>
 HWY_FLATTEN void loop(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride) {
   for (int64_t row = 0; row < rows; ++row) {
     const auto run = [&](const auto&... readers) {
-      for_vectors(columns, [&](int64_t i, int64_t count) {
-        store(Function()(readers(i, count)...), result + row * stride + i, count);
+      for_vectors(columns, [&](int64_t i, auto part) {
+        store(Function()(readers(i, part)...), result + row * stride + i, part);
       });
     };
     if constexpr (std::is_invocable_v<Function, Vector>) {

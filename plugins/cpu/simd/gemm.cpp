@@ -23,7 +23,7 @@ template <int Rows, int Vectors, typename Weight>
 HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
   constexpr int panel = Vectors * width;
   constexpr int lines = (panel * sizeof(Weight) + cache_line - 1) / cache_line;
-  const auto row_of = [first, rows = g.c_rows](int r) { return rows != nullptr ? rows[first + r] : first + r; };
+  
 
   Vector sums[Rows][Vectors];
   if (g.partial != nullptr) {
@@ -40,7 +40,7 @@ HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
     TANNIN_UNROLL
     for (int r = 0; r < Rows; ++r) {
       a[r] =
-          g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset : g.a + (first + r) * g.a_stride;
+          g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset : g.a + (first + r) * g.a_stride + segment * g.a_segment_stride;
     }
     for (int64_t k = 0; k != end; k += step, b += panel, fetch.address += fetch.step) {
       __builtin_prefetch(fetch.address, 0, 2);
@@ -54,7 +54,23 @@ HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
       for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
     }
   }
-  write(sums, g.c, row_of, 0, g.columns - (Vectors - 1) * width);
+  int64_t rows[Rows];
+  TANNIN_UNROLL
+  for (int r = 0; r < Rows; ++r) rows[r] = g.c_rows != nullptr ? g.c_rows[first + r] : first + r;
+  write(sums, g.c, [&](int r) { return rows[r]; }, 0, Part(g.columns - (Vectors - 1) * width));
+}
+
+void fetch_wishes(Wishes& wishes, int64_t lines) {
+  while (lines > 0 && wishes.next != wishes.end) {
+    Wishes::Strip& strip = *wishes.next;
+    const int64_t end = std::min(strip.run_bytes, wishes.done_bytes + lines * cache_line);
+    int64_t byte = wishes.done_bytes;
+    for (; byte < end; byte += cache_line, --lines) __builtin_prefetch(strip.first + byte, 0, 2);
+    wishes.done_bytes = byte < strip.run_bytes ? byte : 0;
+    if (byte < strip.run_bytes) return;
+    strip.first += strip.stride_bytes;
+    if (--strip.runs == 0) ++wishes.next;
+  }
 }
 
 using Tile = void (*)(const Gemm&, int64_t, Fetch);
@@ -90,6 +106,16 @@ void gemm(const Gemm& g) {
   }
   for (int i = 0, first = 0; i < count; ++i, fetch.address += fetch.step * steps) {
     const int taken = rows / count + (i < rows % count ? 1 : 0);
+    if (g.wishes != nullptr) fetch_wishes(*g.wishes, static_cast<int64_t>(g.wishes->pace * taken) + 1);
+    if (g.fetches_sink) {
+      for (int r = first; r < first + taken; ++r) {
+        const int64_t row = g.c_rows != nullptr ? g.c_rows[r] : r;
+        for (int64_t column = 0; column < g.columns; column += 16) {
+          __builtin_prefetch(g.c.data + row * g.c.stride + column, 1, 3);
+          if (g.c.residual != nullptr) __builtin_prefetch(g.c.residual + row * g.c.residual_stride + column, 0, 3);
+        }
+      }
+    }
     by_rows[taken - 1](g, first, fetch);
     first += taken;
   }

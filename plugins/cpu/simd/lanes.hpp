@@ -38,29 +38,57 @@ HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
 // Elsewhere, Highway's masked loads and stores touch the whole vector.
 constexpr bool has_masked_memory = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
-/// The first `count` floats, or a whole vector if that is more. The other lanes are zero.
-HWY_INLINE Vector load(const float* from, int64_t count) {
-  if (count >= width) return load(from);
-  if constexpr (has_masked_memory) return hn::MaskedLoad(hn::FirstN(floats, count), floats, from);
-  float part[width] = {};
-  std::memcpy(part, from, count * sizeof(float));
-  return load(part);
+/// The lanes of a vector that exist: all of them, or the first `count`. Loads give zero in the others.
+struct Whole {
+  static constexpr int64_t count = width;
+};
+
+struct Part {
+  HWY_INLINE explicit Part(int64_t left) : count(std::min<int64_t>(left, width)), mask(hn::FirstN(floats, count)) {}
+
+  /// Only with AVX-512 is a mask cheaper than a branch.
+  HWY_INLINE bool needs_mask() const { return HWY_TARGET == HWY_AVX3 || count < width; }
+
+  int64_t count;
+  hn::Mask<decltype(floats)> mask;
+};
+
+HWY_INLINE Vector load(const float* from, Whole /*lanes*/) { return load(from); }
+HWY_INLINE void store(Vector x, float* to, Whole /*lanes*/) { store(x, to); }
+
+HWY_INLINE Vector load(const float* from, const Part& part) {
+  if (!part.needs_mask()) return load(from);
+  if constexpr (has_masked_memory) return hn::MaskedLoad(part.mask, floats, from);
+  float copy[width] = {};
+  std::memcpy(copy, from, part.count * sizeof(float));
+  return load(copy);
 }
 
-HWY_INLINE void store(Vector x, float* to, int64_t count) {
-  if (count >= width) return store(x, to);
-  if constexpr (has_masked_memory) return hn::BlendedStore(x, hn::FirstN(floats, count), floats, to);
-  float part[width];
-  store(x, part);
-  std::memcpy(to, part, count * sizeof(float));
+HWY_INLINE void store(Vector x, float* to, const Part& part) {
+  if (!part.needs_mask()) return store(x, to);
+  if constexpr (has_masked_memory) return hn::BlendedStore(x, part.mask, floats, to);
+  float copy[width];
+  store(x, copy);
+  std::memcpy(to, copy, part.count * sizeof(float));
 }
 
-/// Calls body(first, count) for each vector of a row. In the main loop the count is a constant.
+/// `x` in the lanes that exist.
+HWY_INLINE Vector or_else(Vector x, Whole /*lanes*/, Vector /*other*/) { return x; }
+HWY_INLINE Vector or_else(Vector x, const Part& part, Vector other) { return hn::IfThenElse(part.mask, x, other); }
+
+/// Calls body(first, lanes) for each vector of a row.
 template <typename Body>
 HWY_INLINE void for_vectors(int64_t size, const Body& body) {
   int64_t i = 0;
-  for (; i + width <= size; i += width) body(i, width);
-  if (i < size) body(i, size - i);
+  for (; i + width <= size; i += width) body(i, Whole());
+  if (i < size) body(i, Part(size - i));
+}
+
+/// The same for a long body, of which there is then only one copy if masks are free.
+template <typename Body>
+HWY_INLINE void for_parts(int64_t size, const Body& body) {
+  if constexpr (HWY_TARGET != HWY_AVX3) return for_vectors(size, body);
+  for (int64_t i = 0; i < size; i += width) body(i, Part(size - i));
 }
 
 /// These two keep a NaN in `x`: x86 returns the second operand if there is one.

@@ -34,24 +34,24 @@ struct Folder {
       for (int v = 0; v < run; ++v) sums[v] = join(sums[v], term(load(x + i + v * width), centre));
     }
     for (; i < count; i += width) {
-      const auto present = hn::FirstN(floats, std::min<int64_t>(count - i, width));
-      sums[0] = join(sums[0], hn::IfThenElse(present, term(load(x + i, count - i), centre), identity()));
+      const Part part(count - i);
+      sums[0] = join(sums[0], or_else(term(load(x + i, part), centre), part, identity()));
     }
     return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
   }
 
-  static Vector down(const float* x, int64_t stride, int64_t rows, int64_t count, Vector centre) {
+  static Vector down(const float* x, int64_t stride, int64_t rows, Part part, Vector centre) {
     if (rows > most_terms * run) {
       const int64_t half = rows / 2;
-      return join(down(x, stride, half, count, centre), down(x + half * stride, stride, rows - half, count, centre));
+      return join(down(x, stride, half, part, centre), down(x + half * stride, stride, rows - half, part, centre));
     }
     Vector sums[run] = {identity(), identity(), identity(), identity()};
     int64_t row = 0;
     for (; row + run <= rows; row += run) {
       TANNIN_UNROLL
-      for (int r = 0; r < run; ++r) sums[r] = join(sums[r], term(load(x + (row + r) * stride, count), centre));
+      for (int r = 0; r < run; ++r) sums[r] = join(sums[r], term(load(x + (row + r) * stride, part), centre));
     }
-    for (; row < rows; ++row) sums[0] = join(sums[0], term(load(x + row * stride, count), centre));
+    for (; row < rows; ++row) sums[0] = join(sums[0], term(load(x + row * stride, part), centre));
     return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
   }
 
@@ -84,9 +84,9 @@ float fold_row(Fold fold, const float* x, int64_t count, float centre) {
 void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* result, const float* centres) {
   with_folder(fold, [&](auto folder) {
     for (int64_t column = 0; column < columns; column += width) {
-      const int64_t count = columns - column;
-      const Vector centre = centres != nullptr ? load(centres + column, count) : zero();
-      store(folder.down(x.data + column, x.stride, rows, count, centre), result + column, count);
+      const Part part(columns - column);
+      const Vector centre = centres != nullptr ? load(centres + column, part) : zero();
+      store(folder.down(x.data + column, x.stride, rows, part, centre), result + column, part);
     }
   });
 }
@@ -94,9 +94,9 @@ void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* res
 HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors,
                              const Sink& sink) {
   for (int64_t row = 0; row < rows; ++row) {
-    write_row(sink, row, columns, [&](int64_t column, int64_t count) {
-      const auto of = [&](const Matrix& y) { return y.is_broadcast ? all(*y.data) : load(y.data + column, count); };
-      return (load(x.data + row * x.stride + column, count) - of(centres)) * of(factors);
+    write_row(sink, row, columns, [&](int64_t column, auto part) {
+      const auto of = [&](const Matrix& y) { return y.is_broadcast ? all(*y.data) : load(y.data + column, part); };
+      return (load(x.data + row * x.stride + column, part) - of(centres)) * of(factors);
     });
   }
 }

@@ -5,7 +5,7 @@
 namespace tannin::cpu::simd {
 
 HWY_FLATTEN void blend_rows(const float* const* rows, const float* weights, int64_t count, int64_t columns, float* y) {
-  for_vectors(columns, [&](int64_t column, int64_t part) {
+  for_vectors(columns, [&](int64_t column, auto part) {
     Vector sum = zero();
     for (int64_t i = 0; i < count; ++i) sum = hn::MulAdd(load(rows[i] + column, part), all(weights[i]), sum);
     store(sum, y + column, part);
@@ -15,11 +15,11 @@ HWY_FLATTEN void blend_rows(const float* const* rows, const float* weights, int6
 HWY_FLATTEN void resample(Matrix x, const int32_t* indices, const float* weights, int64_t taps, int64_t rows,
                           int64_t columns, const Sink& sink) {
   for (int64_t row = 0; row < rows; ++row, indices += taps, weights += taps) {
-    write_row(sink, row, columns, [&](int64_t column, int64_t count) {
+    write_row(sink, row, columns, [&](int64_t column, auto part) {
       Vector sum = zero();
       for (int64_t t = 0; t < taps; ++t) {
         if (weights[t] != 0)
-          sum = hn::MulAdd(load(x.data + indices[t] * x.stride + column, count), all(weights[t]), sum);
+          sum = hn::MulAdd(load(x.data + indices[t] * x.stride + column, part), all(weights[t]), sum);
       }
       return sum;
     });

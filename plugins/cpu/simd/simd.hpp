@@ -55,15 +55,32 @@ struct Matrix {
 
 // gemm.cpp
 
+/// Runs of memory that are needed soon. Fetching them bit by bit hides their latency behind other work.
+struct Wishes {
+  struct Strip {
+    const std::byte* first;
+    int64_t runs;
+    int64_t run_bytes;
+    int64_t stride_bytes;
+  };
+
+  Strip* next;
+  Strip* end;
+  /// Of the first run of `next`.
+  int64_t done_bytes = 0;
+  double pace = 0;
+};
+
 /// c = partial + a b, where b is one panel: [segments * depth][columns rounded up to whole vectors].
 struct Gemm {
   int64_t rows = 0;
   int64_t columns = 0;
   int64_t depth = 0;
   int64_t segments = 1;
-  /// Row r starts at a + r * a_stride, or in segment s at a_table[s * rows + r] + a_offset.
+  /// In segment s, row r starts at a + r * a_stride + s * a_segment_stride, or at a_table[s * rows + r] + a_offset.
   const float* a = nullptr;
   int64_t a_stride = 0;
+  int64_t a_segment_stride = 0;
   const float* const* a_table = nullptr;
   int64_t a_offset = 0;
   /// From one element of a row to the next.
@@ -78,6 +95,9 @@ struct Gemm {
   /// Memory that is needed next, to be fetched into L2 meanwhile.
   const void* ahead = nullptr;
   int64_t ahead_bytes = 0;
+  /// More of that, of which `wishes->pace` lines are fetched for each row.
+  Wishes* wishes = nullptr;
+  bool fetches_sink = false;
 };
 
 void gemm(const Gemm& gemm);
@@ -89,16 +109,24 @@ int64_t tile_rows(int64_t columns);
 constexpr int winograd_side = 6;
 constexpr int winograd_points = winograd_side * winograd_side;
 
-/// Transforms `channels` channels of a tile's 36 pixels, from `first_channel` on. Point p goes to v + p * point_stride.
-void winograd_input(const float* const* pixels, int64_t first_channel, int64_t channels, float* v,
-                    int64_t point_stride);
+/// A square of pixels, of which pixel (y, x) is at first + y * y_step + x * x_step if it exists.
+struct Patch {
+  int64_t first;
+  int64_t y_step;
+  int64_t x_step;
+  /// Bit i says whether row or column i exists.
+  uint32_t ys;
+  uint32_t xs;
+};
+
+/// Transforms a tile of input, whose missing pixels are zero. Point p goes to v + p * point_stride, in whole vectors.
+void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride);
 /// Transforms `count` weights, a whole number of vectors, of each tap, to the six points in row `row` of the tile.
 void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
                       float* u, int64_t point_stride);
-/// Transforms a tile's products, which are padded to whole vectors. Pixel i goes to the sink's row rows[i], or nowhere
-/// if that is negative.
+/// Transforms a tile's products, which are padded to whole vectors, to a patch of the sink's rows.
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
-                     const int64_t* rows);
+                     const Patch& patch);
 
 // window.cpp
 

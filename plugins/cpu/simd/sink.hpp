@@ -14,14 +14,13 @@ HWY_INLINE void for_tile(Vector (&tile)[Rows][Vectors], const Body& body) {
 }
 
 /// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
-/// `MaySkip`, nowhere if that is negative. The last vector has `last` columns.
-template <bool MaySkip = false, int Rows, int Vectors, typename RowOf>
-HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
-                      int64_t last) {
+/// `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
+template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
+HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column, Lanes last) {
   const auto part = [&](const float* row, int v) {
-    return load(row + column + v * width, v + 1 < Vectors ? width : last);
+    return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
-  const auto with_columns = [&](const float* row, const auto& combine) {
+const auto with_columns = [&](const float* row, const auto& combine) {
     Vector operands[Vectors];
     TANNIN_UNROLL
     for (int v = 0; v < Vectors; ++v) operands[v] = part(row, v);
@@ -49,12 +48,12 @@ HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const Row
     const int64_t row = row_of(r);
     if (MaySkip && row < 0) continue;
     TANNIN_UNROLL
-    for (int v = 0; v < Vectors; ++v)
-      store(tile[r][v], data + row * stride + v * width, v + 1 < Vectors ? width : last);
+    for (int v = 0; v + 1 < Vectors; ++v) store(tile[r][v], data + row * stride + v * width);
+    store(tile[r][Vectors - 1], data + row * stride + (Vectors - 1) * width, last);
   }
 }
 
-/// Writes one row of the sink, whose results are value(column, count).
+/// Writes one row of the sink, whose results are value(column, lanes).
 template <typename Value>
 HWY_INLINE void write_row(const Sink& sink, int64_t row, int64_t columns, const Value& value) {
   constexpr int run = 4;
@@ -62,12 +61,13 @@ HWY_INLINE void write_row(const Sink& sink, int64_t row, int64_t columns, const 
   int64_t column = 0;
   for (; column + run * width <= columns; column += run * width) {
     Vector tile[1][run];
-    for_tile(tile, [&](Vector& x, int, int v) { x = value(column + v * width, width); });
-    write(tile, sink, row_of, column, width);
+    for_tile(tile, [&](Vector& x, int, int v) { x = value(column + v * width, Whole()); });
+    write(tile, sink, row_of, column, Whole());
   }
   for (; column < columns; column += width) {
-    Vector tile[1][1] = {{value(column, columns - column)}};
-    write(tile, sink, row_of, column, columns - column);
+    const Part part(columns - column);
+    Vector tile[1][1] = {{value(column, part)}};
+    write(tile, sink, row_of, column, part);
   }
 }
 

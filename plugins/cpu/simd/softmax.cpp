@@ -33,42 +33,42 @@ HWY_INLINE Vector log_of_lanes(Vector x) {
 }  // namespace
 
 HWY_FLATTEN void softmax_row(bool logarithmic, const float* x, float* y, int64_t size) {
-  const auto read = [&](int64_t i, int64_t count) {
-    return count == width ? load(x + i) : hn::IfThenElse(hn::FirstN(floats, count), load(x + i, count), all(-infinity));
+  const auto read = [&](int64_t i, auto part) {
+    return or_else(load(x + i, part), part, all(-infinity));
   };
   Vector top = all(-infinity);
-  for_vectors(size, [&](int64_t i, int64_t count) { top = hn::Max(top, read(i, count)); });
+  for_vectors(size, [&](int64_t i, auto part) { top = hn::Max(top, read(i, part)); });
   top = hn::MaxOfLanes(floats, top);
   Total total;
-  for_vectors(size, [&](int64_t i, int64_t count) {
-    const Vector shifted = read(i, count) - top;
+  for_vectors(size, [&](int64_t i, auto part) {
+    const Vector shifted = read(i, part) - top;
     const Vector e = decay(shifted);
     total.add(e);
-    store(logarithmic ? shifted : e, y + i, count);
+    store(logarithmic ? shifted : e, y + i, part);
   });
   const float sum = hn::GetLane(hn::SumOfLanes(floats, total.value()));
   const Vector factor = all(logarithmic ? 1 : 1 / sum);
   const Vector shift = all(logarithmic ? -std::log(sum) : 0);
   for_vectors(size,
-              [&](int64_t i, int64_t count) { store(hn::MulAdd(load(y + i, count), factor, shift), y + i, count); });
+              [&](int64_t i, auto part) { store(hn::MulAdd(load(y + i, part), factor, shift), y + i, part); });
 }
 
 HWY_FLATTEN void softmax_columns(bool logarithmic, const float* x, float* y, int64_t stride, int64_t rows,
                                  int64_t columns) {
-  for_vectors(columns, [&](int64_t column, int64_t count) {
+  for_vectors(columns, [&](int64_t column, auto part) {
     const int64_t end = column + rows * stride;
     Vector top = all(-infinity);
-    for (int64_t i = column; i < end; i += stride) top = hn::Max(top, load(x + i, count));
+    for (int64_t i = column; i < end; i += stride) top = hn::Max(top, load(x + i, part));
     Total total;
     for (int64_t i = column; i < end; i += stride) {
-      const Vector shifted = load(x + i, count) - top;
+      const Vector shifted = load(x + i, part) - top;
       const Vector e = decay(shifted);
       total.add(e);
-      store(logarithmic ? shifted : e, y + i, count);
+      store(logarithmic ? shifted : e, y + i, part);
     }
     const Vector factor = logarithmic ? all(1) : all(1) / total.value();
     const Vector shift = logarithmic ? hn::Neg(log_of_lanes(total.value())) : zero();
-    for (int64_t i = column; i < end; i += stride) store(hn::MulAdd(load(y + i, count), factor, shift), y + i, count);
+    for (int64_t i = column; i < end; i += stride) store(hn::MulAdd(load(y + i, part), factor, shift), y + i, part);
   });
 }
 

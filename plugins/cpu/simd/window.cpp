@@ -17,52 +17,60 @@ HWY_INLINE Vector combine(Vector sum, Vector x, Vector weight) {
 }
 
 // Takes `Taps` neighbouring taps at a time, so that each input is loaded once for all the outputs that read it.
-// With one tap at a time, the stride and the dilation may be anything.
-template <Kind How, int Taps, int Stride>
-HWY_FLATTEN void slide_with(const WindowRow& w) {
+// With one tap at a time, the stride and the dilation may be anything. `IsInside` promises a whole run and no padding.
+template <Kind How, int Taps, int Stride, bool IsInside>
+HWY_FLATTEN HWY_NOINLINE void slide_run(const WindowRow& w, int64_t pixel, int64_t first, uint64_t limit) {
   constexpr int span = (run - 1) * Stride + Taps;
   const int64_t step = Taps == 1 ? w.stride : 1;
-  for (int64_t pixel = 0; pixel < w.pixels; pixel += run) {
-    const int64_t pixels = std::min<int64_t>(run, w.pixels - pixel);
-    const int64_t first = w.first + pixel * w.stride;
-    const int64_t last = first + (pixels - 1) * w.stride + (w.taps - 1) * w.dilation;
-    const auto limit = static_cast<uint64_t>(std::clamp<int64_t>(last + 1, 0, w.width));
-    const auto row_of = [&](int i) { return i < pixels ? (pixel + i) * w.sink_step : -1; };
-    for_vectors(w.channels, [&](int64_t channel, int64_t count) {
-      Vector sums[run][1];
-      for_tile(sums, [](Vector& x, int, int) { x = How == Kind::max ? all(-infinity) : zero(); });
-      for (int64_t row = 0; row < w.input_count; ++row) {
-        for (int64_t tap = 0; tap < (Taps == 1 ? w.taps : 1); ++tap) {
-          Vector weights[Taps] = {};
-          if constexpr (How == Kind::weighted) {
-            const float* from = w.weights + channel / width * w.weight_stride + (w.first_taps[row] + tap) * width;
-            TANNIN_UNROLL
-            for (int t = 0; t < Taps; ++t) weights[t] = load(from + t * width);
-          }
-          int64_t x = first + tap * w.dilation;
-          int64_t offset = x * w.pixel_stride + channel;
-          const float* input = w.inputs[row];
+  const int64_t pixel_step = step * w.pixel_stride;
+  const int64_t pixels = w.pixels - pixel;
+  const auto row_of = [=, sink_step = w.sink_step](int i) { return IsInside || i < pixels ? (pixel + i) * sink_step : -1; };
+  const float* channel_weights = w.weights;
+  for_parts(w.channels, [&](int64_t channel, auto part) {
+    Vector sums[run][1];
+    for_tile(sums, [](Vector& x, int, int) { x = How == Kind::max ? all(-infinity) : zero(); });
+    for (int64_t row = 0; row < w.input_count; ++row) {
+      for (int64_t tap = 0; tap < (Taps == 1 ? w.taps : 1); ++tap) {
+        Vector weights[Taps] = {};
+        if constexpr (How == Kind::weighted) {
           TANNIN_UNROLL
-          for (int i = 0; i < span; ++i, x += step, offset += step * w.pixel_stride) {
-            if (HWY_UNLIKELY(static_cast<uint64_t>(x) >= limit)) continue;
-            const Vector value = load(input + offset, count);
-            TANNIN_UNROLL
-            for (int t = 0; t < Taps; ++t) {
-              const int output = (i - t) / Stride;
-              if (i >= t && (i - t) % Stride == 0 && output < run) {
-                sums[output][0] = combine<How>(sums[output][0], value, weights[t]);
-              }
+          for (int t = 0; t < Taps; ++t) weights[t] = load(channel_weights + (w.first_taps[row] + tap + t) * width);
+        }
+        int64_t x = first + tap * w.dilation;
+        const float* input = w.inputs[row] + x * w.pixel_stride + channel;
+        TANNIN_UNROLL
+        for (int i = 0; i < span; ++i, x += step, input += pixel_step) {
+          if (!IsInside && HWY_UNLIKELY(static_cast<uint64_t>(x) >= limit)) continue;
+          const Vector value = load(input, part);
+          TANNIN_UNROLL
+          for (int t = 0; t < Taps; ++t) {
+            const int output = (i - t) / Stride;
+            if (i >= t && (i - t) % Stride == 0 && output < run) {
+              sums[output][0] = combine<How>(sums[output][0], value, weights[t]);
             }
           }
         }
       }
-      if constexpr (How == Kind::sum) {
-        for_tile(sums, [&](Vector& x, int i, int) {
-          if (i < pixels) x /= all(w.divisor * w.divisors[pixel + i]);
-        });
-      }
-      write<true>(sums, w.sink, row_of, channel, count);
-    });
+    }
+    if constexpr (How == Kind::sum) {
+      for_tile(sums, [&](Vector& x, int i, int) {
+        if (i < pixels) x /= all(w.divisor * w.divisors[pixel + i]);
+      });
+    }
+    write<!IsInside>(sums, w.sink, row_of, channel, part);
+    channel_weights += w.weight_stride;
+  });
+}
+
+template <Kind How, int Taps, int Stride>
+void slide_with(const WindowRow& w) {
+  for (int64_t pixel = 0; pixel < w.pixels; pixel += run) {
+    const int64_t pixels = std::min<int64_t>(run, w.pixels - pixel);
+    const int64_t first = w.first + pixel * w.stride;
+    const int64_t end = first + (pixels - 1) * w.stride + (w.taps - 1) * w.dilation + 1;
+    const bool is_inside = pixels == run && first >= 0 && end <= w.width;
+    const auto slide = is_inside ? slide_run<How, Taps, Stride, true> : slide_run<How, Taps, Stride, false>;
+    slide(w, pixel, first, std::clamp<int64_t>(end, 0, w.width));
   }
 }
 

@@ -76,10 +76,43 @@ HWY_FLATTEN void weights_of(int row, const Weight* weights, int64_t tap_stride, 
   }
 }
 
-template <int Kernel>
-HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
-                           const int64_t* rows) {
+constexpr bool has_bit(uint32_t bits, int bit) { return ((bits >> bit) & 1U) != 0; }
+constexpr bool is_whole(const Patch& patch, int size) { return (patch.ys & patch.xs) == (1U << size) - 1; }
+
+template <bool IsWhole>
+HWY_FLATTEN void input_of(const float* input, Patch patch, int64_t channels, float* v, int64_t point_stride) {
+  for_parts(channels, [&](int64_t channel, auto part) {
+    Vector down[side][side];
+    TANNIN_UNROLL
+    for (int x = 0; x < side; ++x) {
+      TANNIN_UNROLL
+      for (int y = 0; y < side; ++y) {
+        const int64_t offset = patch.first + channel + x * patch.x_step + y * patch.y_step;
+        down[x][y] = IsWhole || (has_bit(patch.xs, x) && has_bit(patch.ys, y)) ? load(input + offset, part) : zero();
+      }
+      transform_input(down[x]);
+    }
+    float* point = v + channel;
+    TANNIN_UNROLL
+    for (int y = 0; y < side; ++y) {
+      Vector line[side];
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x) line[x] = down[x][y];
+      transform_input(line);
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point);
+    }
+  });
+}
+
+template <int Kernel, bool IsWhole>
+HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns, const Sink& sink, Patch patch) {
   constexpr int outputs = side + 1 - Kernel;
+  const auto row_of = [&](int pixel) {
+    const int y = pixel / outputs;
+    const int x = pixel % outputs;
+    return IsWhole || (has_bit(patch.ys, y) && has_bit(patch.xs, x)) ? patch.first + y * patch.y_step + x * patch.x_step : -1;
+  };
   for (int64_t column = 0; column < columns; column += width) {
     Vector across[side][outputs];
     const float* point = m + column;
@@ -101,7 +134,7 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
       TANNIN_UNROLL
       for (int y = 0; y < outputs; ++y) tile[y * outputs + x][0] = down[y];
     }
-    write<true>(tile, sink, [rows](int pixel) { return rows[pixel]; }, column, columns - column);
+    write<!IsWhole>(tile, sink, row_of, column, Part(columns - column));
   }
 }
 
@@ -114,27 +147,8 @@ void with_kernel(int kernel, const Body& body) {
 
 }  // namespace
 
-HWY_FLATTEN void winograd_input(const float* const* pixels, int64_t first_channel, int64_t channels, float* v,
-                                int64_t point_stride) {
-  for_vectors(channels, [&](int64_t channel, int64_t count) {
-    Vector down[side][side];
-    TANNIN_UNROLL
-    for (int x = 0; x < side; ++x) {
-      TANNIN_UNROLL
-      for (int y = 0; y < side; ++y) down[x][y] = load(pixels[y * side + x] + first_channel + channel, count);
-      transform_input(down[x]);
-    }
-    float* point = v + channel;
-    TANNIN_UNROLL
-    for (int y = 0; y < side; ++y) {
-      Vector line[side];
-      TANNIN_UNROLL
-      for (int x = 0; x < side; ++x) line[x] = down[x][y];
-      transform_input(line);
-      TANNIN_UNROLL
-      for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point, count);
-    }
-  });
+void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride) {
+  (is_whole(patch, side) ? input_of<true> : input_of<false>)(input, patch, channels, v, point_stride);
 }
 
 void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
@@ -146,8 +160,11 @@ void winograd_weights(int kernel, int row, const void* weights, bool is_half, in
 }
 
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
-                     const int64_t* rows) {
-  with_kernel(kernel, [&](auto size) { output_of<size>(m, point_stride, columns, sink, rows); });
+                     const Patch& patch) {
+  with_kernel(kernel, [&](auto size) {
+    const auto transform = is_whole(patch, side + 1 - size) ? output_of<size, true> : output_of<size, false>;
+    transform(m, point_stride, columns, sink, patch);
+  });
 }
 
 }  // namespace tannin::cpu::simd
