@@ -38,7 +38,7 @@ class NormalizeJob final : public Job {
 
   // Each pass takes several runs, whose sums then overlap in the processor.
   void normalize_runs(Range runs) const {
-    constexpr int64_t batch = 4;
+    constexpr int64_t batch = 8;
     const int64_t count = n_.middle * n_.group_size;
     const simd::Sink sink = epilogue_.sink();
     for (int64_t first = runs.first; first < runs.last; first += batch) {
@@ -53,10 +53,13 @@ class NormalizeJob final : public Job {
         means[i] = n_.subtract_mean ? simd::fold_row(Fold::sum, x[i], count) / static_cast<float>(count) : 0;
       }
       for (int64_t i = 0; i < taken; ++i) factors[i] = factor_of(simd::fold_row(Fold::squares, x[i], count, means[i]));
-      for (int64_t i = 0; i < taken; ++i) {
-        simd::standardize({x[i], input_.row_stride}, n_.middle, n_.group_size, {&means[i], 0, true},
-                          {&factors[i], 0, true}, sink.from(row_of(i), column_of(i)));
-        epilogue_.finish({row_of(i), n_.middle, {column_of(i), column_of(i) + n_.group_size}});
+      // Runs that are whole rows are written together.
+      const int64_t together = n_.middle == 1 && n_.groups == 1 ? taken : 1;
+      for (int64_t i = 0; i < taken; i += together) {
+        const int64_t step = together > 1 ? 1 : 0;
+        simd::standardize({x[i], input_.row_stride}, together * n_.middle, n_.group_size, {&means[i], step, true},
+                          {&factors[i], step, true}, sink.from(row_of(i), column_of(i)));
+        epilogue_.finish({row_of(i), together * n_.middle, {column_of(i), column_of(i) + n_.group_size}});
       }
     }
   }

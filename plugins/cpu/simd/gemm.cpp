@@ -13,17 +13,18 @@ constexpr int most_vectors = registers / 8;
 constexpr int most_rows = 8;
 constexpr int rows_for(int vectors) { return std::min(most_rows, registers * 3 / 4 / vectors); }
 
-// Each step along the depth fetches `step` more bytes.
+// The steps of depth that take one cache line of a row of a. Prefetches are issued once for so many.
+constexpr int stretch = cache_line / sizeof(float);
+
+// Each stretch fetches so many more lines.
 struct Fetch {
   const char* address;
-  int64_t step;
+  int64_t lines;
 };
 
 template <int Rows, int Vectors, typename Weight>
 HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
   constexpr int panel = Vectors * width;
-  constexpr int lines = (panel * sizeof(Weight) + cache_line - 1) / cache_line;
-  
 
   Vector sums[Rows][Vectors];
   if (g.partial != nullptr) {
@@ -39,19 +40,26 @@ HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
     const float* a[Rows];
     TANNIN_UNROLL
     for (int r = 0; r < Rows; ++r) {
-      a[r] =
-          g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset : g.a + (first + r) * g.a_stride + segment * g.a_segment_stride;
+      a[r] = g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset
+                                  : g.a + (first + r) * g.a_stride + segment * g.a_segment_stride;
     }
-    for (int64_t k = 0; k != end; k += step, b += panel, fetch.address += fetch.step) {
-      __builtin_prefetch(fetch.address, 0, 2);
-      if (lines > 1 && HWY_UNLIKELY(fetch.step > cache_line)) {
-        TANNIN_UNROLL
-        for (int line = 1; line < lines; ++line) __builtin_prefetch(fetch.address + line * cache_line, 0, 2);
-      }
-      Vector weights[Vectors];
+    // The next tile's rows mostly lie as this one's do.
+    const bool is_listed = g.a_table != nullptr && first + Rows < g.rows;
+    const int64_t to_next =
+        is_listed ? g.a_table[segment * g.rows + first + Rows] + g.a_offset - a[0] : Rows * g.a_stride;
+    for (int64_t k = 0; k != end;) {
       TANNIN_UNROLL
-      for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * width);
-      for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
+      for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + k + to_next);
+      for (int64_t line = 0; line < fetch.lines; ++line, fetch.address += cache_line)
+        __builtin_prefetch(fetch.address, 0, 2);
+      const int64_t stop = std::min(end, k + stretch * step);
+      do {
+        Vector weights[Vectors];
+        TANNIN_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * width);
+        for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
+        b += panel;
+      } while ((k += step) != stop);
     }
   }
   int64_t rows[Rows];
@@ -99,12 +107,12 @@ void gemm(const Gemm& g) {
   // The tiles are as even as they can be, since a thin one runs below the peak.
   const int rows = static_cast<int>(g.rows);
   const int count = (rows + rows_for(vectors) - 1) / rows_for(vectors);
-  const int64_t steps = g.depth * g.segments;
-  Fetch fetch{static_cast<const char*>(g.b), 0};
-  if (g.ahead_bytes > 0 && steps > 0) {
-    fetch = {static_cast<const char*>(g.ahead), (g.ahead_bytes + steps * count - 1) / (steps * count)};
-  }
-  for (int i = 0, first = 0; i < count; ++i, fetch.address += fetch.step * steps) {
+  const int64_t stretches = (g.depth + stretch - 1) / stretch * g.segments;
+  const int64_t lines = (g.ahead_bytes + cache_line - 1) / cache_line;
+  Fetch fetch{static_cast<const char*>(g.ahead), lines > 0 ? (lines + stretches * count - 1) / (stretches * count) : 0};
+  const char* const fetch_end = fetch.address + g.ahead_bytes;
+  for (int i = 0, first = 0; i < count; ++i, fetch.address += fetch.lines * stretches * cache_line) {
+    if (fetch.address >= fetch_end) fetch.lines = 0;
     const int taken = rows / count + (i < rows % count ? 1 : 0);
     if (g.wishes != nullptr) fetch_wishes(*g.wishes, static_cast<int64_t>(g.wishes->pace * taken) + 1);
     if (g.fetches_sink) {

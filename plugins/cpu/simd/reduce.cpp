@@ -49,7 +49,9 @@ struct Folder {
     int64_t row = 0;
     for (; row + run <= rows; row += run) {
       TANNIN_UNROLL
-      for (int r = 0; r < run; ++r) sums[r] = join(sums[r], term(load(x + (row + r) * stride, part), centre));
+      for (int r = 0; r < run; ++r) {
+        sums[r] = join(sums[r], term(load(x + (row + r) * stride, part), centre));
+      }
     }
     for (; row < rows; ++row) sums[0] = join(sums[0], term(load(x + row * stride, part), centre));
     return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
@@ -93,12 +95,15 @@ void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* res
 
 HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors,
                              const Sink& sink) {
-  for (int64_t row = 0; row < rows; ++row) {
-    write_row(sink, row, columns, [&](int64_t column, auto part) {
-      const auto of = [&](const Matrix& y) { return y.is_broadcast ? all(*y.data) : load(y.data + column, part); };
-      return (load(x.data + row * x.stride + column, part) - of(centres)) * of(factors);
+  const auto with = [&](const auto& of) {
+    write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
+      return (load(x.data + row * x.stride + column, part) - of(centres, row, column, part)) *
+             of(factors, row, column, part);
     });
-  }
+  };
+  if (centres.is_broadcast)
+    return with([](const Matrix& y, int64_t row, int64_t, auto) { return all(y.data[row * y.stride]); });
+  with([](const Matrix& y, int64_t, int64_t column, auto part) { return load(y.data + column, part); });
 }
 
 }  // namespace tannin::cpu::simd

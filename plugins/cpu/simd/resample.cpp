@@ -14,16 +14,13 @@ HWY_FLATTEN void blend_rows(const float* const* rows, const float* weights, int6
 
 HWY_FLATTEN void resample(Matrix x, const int32_t* indices, const float* weights, int64_t taps, int64_t rows,
                           int64_t columns, const Sink& sink) {
-  for (int64_t row = 0; row < rows; ++row, indices += taps, weights += taps) {
-    write_row(sink, row, columns, [&](int64_t column, auto part) {
-      Vector sum = zero();
-      for (int64_t t = 0; t < taps; ++t) {
-        if (weights[t] != 0)
-          sum = hn::MulAdd(load(x.data + indices[t] * x.stride + column, part), all(weights[t]), sum);
-      }
-      return sum;
-    });
-  }
+  write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
+    Vector sum = zero();
+    for (int64_t t = row * taps; t < (row + 1) * taps; ++t) {
+      if (weights[t] != 0) sum = hn::MulAdd(load(x.data + indices[t] * x.stride + column, part), all(weights[t]), sum);
+    }
+    return sum;
+  });
 }
 
 }  // namespace tannin::cpu::simd

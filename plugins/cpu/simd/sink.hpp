@@ -16,11 +16,12 @@ HWY_INLINE void for_tile(Vector (&tile)[Rows][Vectors], const Body& body) {
 /// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
 /// `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
 template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
-HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column, Lanes last) {
+HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
+                      Lanes last) {
   const auto part = [&](const float* row, int v) {
     return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
-const auto with_columns = [&](const float* row, const auto& combine) {
+  const auto with_columns = [&](const float* row, const auto& combine) {
     Vector operands[Vectors];
     TANNIN_UNROLL
     for (int v = 0; v < Vectors; ++v) operands[v] = part(row, v);
@@ -53,21 +54,27 @@ const auto with_columns = [&](const float* row, const auto& combine) {
   }
 }
 
-/// Writes one row of the sink, whose results are value(column, lanes).
+/// Writes rows of the sink, whose results are value(row, column, lanes).
 template <typename Value>
-HWY_INLINE void write_row(const Sink& sink, int64_t row, int64_t columns, const Value& value) {
-  constexpr int run = 4;
-  const auto row_of = [row](int) { return row; };
-  int64_t column = 0;
-  for (; column + run * width <= columns; column += run * width) {
-    Vector tile[1][run];
-    for_tile(tile, [&](Vector& x, int, int v) { x = value(column + v * width, Whole()); });
-    write(tile, sink, row_of, column, Whole());
-  }
-  for (; column < columns; column += width) {
-    const Part part(columns - column);
-    Vector tile[1][1] = {{value(column, part)}};
-    write(tile, sink, row_of, column, part);
+HWY_INLINE void write_rows(const Sink& sink, int64_t rows, int64_t columns, const Value& value) {
+  // A tile of eight vectors shares the cost of the sink's branches.
+  constexpr int run = 8;
+  const int64_t wide = columns / (run * width) * (run * width);
+  for (int64_t first = 0; first < rows; first += run) {
+    const int64_t last = std::min(first + run, rows);
+    for (int64_t row = first; row < last; ++row) {
+      for (int64_t column = 0; column < wide; column += run * width) {
+        Vector tile[1][run];
+        for_tile(tile, [&](Vector& x, int, int v) { x = value(row, column + v * width, Whole()); });
+        write(tile, sink, [row](int) { return row; }, column, Whole());
+      }
+    }
+    for (int64_t column = wide; column < columns; column += width) {
+      const Part part(columns - column);
+      Vector tile[run][1];
+      for_tile(tile, [&](Vector& x, int r, int) { x = first + r < last ? value(first + r, column, part) : zero(); });
+      write<true>(tile, sink, [=](int r) { return first + r < last ? first + r : -1; }, column, part);
+    }
   }
 }
 
