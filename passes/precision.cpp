@@ -10,8 +10,8 @@ bool is_half(element::Type type) { return type == element::f16 || type == elemen
 
 // The types of its inputs are part of what such a node means.
 bool keeps_input_types(const Node& node) {
-  return node.is("Result") || node.is("ConvertLike") || node.is("ConvertPromoteTypes") || node.op->is_impure ||
-         has_subgraph(node);
+  return node.is("Result") || node.is("ConvertLike") || node.is("BitCast") || node.is("ConvertPromoteTypes") ||
+         node.op->is_impure || has_subgraph(node);
 }
 
 Value convert(Graph& graph, Value value, element::Type type, const Node& owner) {

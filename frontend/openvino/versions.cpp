@@ -179,6 +179,8 @@ const std::vector<Difference> differences{
     {"Gelu", 7, {"approximation_mode"}},
     {"Interpolate", 4, {"cube_coeff"}, interpolate_1},
     {"Interpolate", 11, {}, interpolate_4},
+    {"LSTMCell", 4},
+    {"LSTMCell", all, {"weights_format", "input_forget"}},
     {"MaxPool", 8, {"dilations", "axis", "index_element_type"}, max_pool},
     {"MaxPool", all, {}, max_pool},
     {"MVN", 6, {}, mvn_2},

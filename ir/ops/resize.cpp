@@ -16,7 +16,7 @@ namespace tannin::ir {
 namespace {
 
 enum class Mode { nearest, linear, linear_onnx, cubic, bilinear_pillow, bicubic_pillow };
-enum class Transform { half_pixel, pytorch_half_pixel, asymmetric, tf_half_pixel_for_nn, align_corners };
+enum class Transform { half_pixel, pytorch_half_pixel, asymmetric, tf_half_pixel_for_nn, align_corners, symmetric };
 enum class Nearest { round_prefer_floor, round_prefer_ceil, floor, ceil, simple };
 
 struct Method {
@@ -24,20 +24,26 @@ struct Method {
       : mode(attributes.choice<Mode>(
             "mode", {"nearest", "linear", "linear_onnx", "cubic", "bilinear_pillow", "bicubic_pillow"})),
         transform(attributes.choice<Transform>(
-            "coordinate_transformation_mode",
-            {"half_pixel", "pytorch_half_pixel", "asymmetric", "tf_half_pixel_for_nn", "align_corners"})),
+            "coordinate_transformation_mode", {"half_pixel", "pytorch_half_pixel", "asymmetric", "tf_half_pixel_for_nn",
+                                               "align_corners", "half_pixel_symmetric"})),
         nearest(attributes.choice<Nearest>("nearest_mode",
                                            {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "simple"})),
-        antialias(mode >= Mode::bilinear_pillow || (mode == Mode::linear && attributes.flag("antialias"))),
+        antialias(mode >= Mode::bilinear_pillow ||
+                  ((mode == Mode::linear || has_edge_rule(attributes)) && attributes.flag("antialias"))),
+        drops_outside(has_edge_rule(attributes) ? attributes.choice<bool>("outside", {"edge", "drop"}) : antialias),
         cube_coeff(attributes.real("cube_coeff")) {}
 
+  /// ONNX says what becomes of taps past the edge; in OpenVINO that follows from the mode.
+  static bool has_edge_rule(const Attributes& attributes) { return !attributes.text("outside").empty(); }
   bool is_cubic() const { return mode == Mode::cubic || mode == Mode::bicubic_pillow; }
 
   Mode mode;
   Transform transform;
   Nearest nearest;
-  /// The filter widens as the axis shrinks, and taps past the edge are dropped, not moved to the edge.
+  /// The filter widens as the axis shrinks.
   bool antialias;
+  /// Taps past the edge are dropped, not moved to the edge.
+  bool drops_outside;
   double cube_coeff;
 };
 
@@ -135,6 +141,7 @@ float source_of(Transform transform, float x, float scale, float input, float ou
     case Transform::tf_half_pixel_for_nn: return (x + 0.5F) / scale;
     case Transform::align_corners: return output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Transform::pytorch_half_pixel: return output > 1 ? (x + 0.5F) / scale - 0.5F : 0;
+    case Transform::symmetric: return input / 2 * (1 - output / (scale * input)) + (x + 0.5F) / scale - 0.5F;
     default: return (x + 0.5F) / scale - 0.5F;
   }
 }
@@ -178,7 +185,7 @@ AxisFilter filter_of(const Method& method, const ResizedAxis& axis) {
     const auto first =
         static_cast<int64_t>(picks ? nearest_to(method.nearest, centre, scale) : std::floor(centre - radius) + 1);
     for (int64_t t = 0; t < filter.taps; ++t) {
-      const bool is_dropped = method.antialias && (first + t < 0 || first + t >= length);
+      const bool is_dropped = method.drops_outside && (first + t < 0 || first + t >= length);
       weights[t] = picks ? 1 : is_dropped ? 0 : weight_at(method, std::abs(first + t - centre) / width);
     }
     const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
@@ -235,7 +242,8 @@ const Rows rows{
                     {"antialias", false},
                     {"pads_begin", Ints{}},
                     {"pads_end", Ints{}},
-                    {"cube_coeff", -0.75}},
+                    {"cube_coeff", -0.75},
+                    {"outside", std::string()}},
      .host_inputs = {1, 2},
      .infer = infer_interpolate,
      .evaluate = evaluate_interpolate},

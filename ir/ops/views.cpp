@@ -102,6 +102,16 @@ Facts infer_unsqueeze(const Call& call) {
   return {{input.type, dims}};
 }
 
+Facts infer_bit_cast(const Call& call) {
+  const element::Type type = call.attributes().type("type");
+  require(type.bitwidth() == call.input(0).type.bitwidth(), "{} and {} differ in width", call.input(0).type, type);
+  return {{type, call.input(0).shape}};
+}
+
+void evaluate_bit_cast(const Call& /*call*/, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  Tensor(outputs[0].get_element_type(), inputs[0].get_shape(), inputs[0].data()).copy_to(outputs[0]);
+}
+
 Facts infer_shape_of(const Call& call) {
   const std::optional<Dims>& shape = call.input(0).shape;
   Fact result(index_type(call, "output_type"), Dims{shape ? Dim(std::ssize(*shape)) : Dim::any_size()});
@@ -142,6 +152,11 @@ void evaluate_range(const Call& call, std::span<const Tensor> /*inputs*/, std::s
 
 const Rows rows{
     {.name = "Identity", .infer = infer_like_input, .is_view = true},
+    {.name = "BitCast",
+     .attributes = {{"type", element::dynamic}},
+     .infer = infer_bit_cast,
+     .evaluate = evaluate_bit_cast,
+     .is_internal = true},
     {.name = "Reshape",
      .inputs = {2},
      .attributes = {{"special_zero", false}},

@@ -1,6 +1,7 @@
 """The table of op cases. After changing it, run record.py."""
 
 import math
+from functools import partial
 
 import numpy as np
 import torch
@@ -262,6 +263,72 @@ QKV = (x(2, 2, 3, 4), x(2, 2, 3, 4), x(2, 2, 3, 4))
 case("ScaledDotProductAttention-13", *QKV, causal=True)
 case("ScaledDotProductAttention-13", *QKV, x(2, 1, 1, 3), const(0.3), causal=False)
 case("ScaledDotProductAttention-13", x(1, 2, 4), x(1, 3, 4), x(1, 3, 2), given([[True, False, True]] * 2), causal=False)
+
+# Composite
+
+for name, gates, states in (("RNN", 1, 1), ("GRU", 3, 1), ("LSTM", 4, 2)):
+    for bias, options in [(gates, {})] + [(4, dict(linear_before_reset=True))] * (name == "GRU"):
+        options |= dict(hidden_size=3, activations=["sigmoid", "tanh", "tanh"][: max(gates - 1, 1)], clip=0)
+        cell = (x(2, 2), *[x(2, 3)] * states, weights(3 * gates, 2), weights(3 * gates, 3), weights(3 * bias))
+        case(f"{name}Cell-4", *cell, outputs=states, **options)
+        for ways, direction in ((1, "reverse"), (2, "bidirectional")):
+            kernels = (weights(ways, 3 * gates, 2), weights(ways, 3 * gates, 3), weights(ways, 3 * bias))
+            sequence = (x(2, 3, 2), *[x(2, ways, 3)] * states, given([3, 2], "i32"), *kernels)
+            case(f"{name}Sequence-5", *sequence, outputs=states + 1, direction=direction, **options)
+for equation, *shapes in (
+    ("bij,bkj->bki", (2, 2, 3), (2, 4, 3)),
+    ("...ii->...i", (2, 3, 3)),
+    ("a...B,...c", (2, 2, 2), (1, 3)),
+    ("abc,bcd,de->ea", (2, 2, 3), (2, 3, 2), (2, 2)),
+    ("i,i", (4,), (4,)),
+):
+    operands = [x(*shape) for shape in shapes]
+    case("Einsum-7", *operands, equation=equation.replace(">", "&gt;"), answer=partial(np.einsum, equation))
+case("OneHot-1", given([[0, 2], [-1, 5]]), const(3), const(4.0), const(-1.0), axis=1)
+case("OneHot-16", given([-1, 1]), const(3), const(1, "i32"), const(0, "i32"), axis=-1, negative_indices_mode="normalize")
+case("Eye-9", const([2]), given([3]), const([1]), const([2]), output_type="f32")
+case("ReverseSequence-1", x(4, 2, 2), given([3, 1], "i32"), batch_axis=1, seq_axis=0)
+BAGS = (weights(5, 2), given([0, 2, 3, 4]))
+case("EmbeddingBagOffsetsSum-3", *BAGS, given([0, 3, 3]), const(1), x(4))
+case("EmbeddingBagOffsets-15", *BAGS, given([0, 3, 3]), reduction="mean")
+case("EmbeddingBagPackedSum-3", BAGS[0], given([[0, 2], [4, 4]]), x(2, 2))
+case("EmbeddingBagPacked-15", BAGS[0], given([[0, 2], [4, 4]]), reduction="mean")
+case("EmbeddingSegmentsSum-3", *BAGS, given([0, 0, 2, 2]), const(4), const(1), x(4))
+case("SegmentMax-16", x(4, 2), given([0, 0, 2, 2]), fill_mode="ZERO")
+case("SegmentMax-16", x(4, 2), given([0, 2, 2, 5]), const(3), fill_mode="LOWEST")
+case("Col2Im-15", x(1, 8, 6), const([3, 4]), const([2, 2]), **window(2, strides=[1, 2], pads_begin=[1, 0]))
+for pad in ("valid", "same_lower"):
+    case("ExtractImagePatches-3", x(1, 2, 4, 5), sizes=[2, 2], strides=[2, 2], rates=[1, 2], auto_pad=pad)
+DEFORMED = (x(1, 4, 3, 3), x(1, 16, 3, 2), weights(2, 2, 2, 2))
+DEFORMING = window(2, pads_begin=[1, 0], group=2, deformable_group=2)
+case("DeformableConvolution-1", *DEFORMED, **DEFORMING)
+case("DeformableConvolution-8", *DEFORMED, x(1, 8, 3, 2), bilinear_interpolation_pad=True, **DEFORMING)
+
+
+def binary_convolution(bits, kernel):
+    signs = np.pad(bits * 2 - 1, [(0, 0), (0, 0), (1, 0), (0, 0)], constant_values=-1)
+    return torch.conv2d(torch.from_numpy(signs), torch.from_numpy(kernel * np.float32(2) - 1)).numpy()
+
+
+BITS = (given(np.arange(18).reshape(1, 2, 3, 3) % 5 % 2, "f32"), const(flags(2, 2, 2, 2)))
+case("BinaryConvolution-1", *BITS, pad_value=-1, answer=binary_convolution, **window(2, pads_begin=[1, 0]))
+for name in ("DFT-7", "IDFT-7"):
+    case(name, x(3, 6, 2), const([-1, 0]), const([-1, 4]))
+case("RDFT-9", x(2, 7), const([0, 1]))
+case("IRDFT-9", x(2, 4, 2), const([1]))
+case("IRDFT-9", x(2, 3, 2), const([0, 1]), const([2, 5]), answer=lambda a, *_: np.fft.irfft2(a.view("c8")[..., 0], (2, 5)))
+case("STFT-15", x(2, 9), weights(3), const(4), const(2), transpose_frames=True)
+case("ISTFT-16", x(2, 3, 4, 2), weights(4, low=0.3), const(4), const(2), center=True, normalized=True)
+for adjoint in (False, True):
+    case("Inverse-14", given([[[0, 2.0, 1], [1, 1, 0], [3, 0, 1]], np.eye(3) * 2]), adjoint=adjoint)
+SEEDS = dict(global_seed=150, op_seed=10)
+for alignment in ("tensorflow", "pytorch"):
+    case("RandomUniform-8", const([2, 3]), const(-1.0), const(3.0), output_type="f32", alignment=alignment, **SEEDS)
+    case("RandomUniform-8", const([5]), const(5, "i32"), const(90, "i32"), output_type="i32", alignment=alignment, **SEEDS)
+CERTAIN = given([[0, 0, 1.0], [0, 2, 0]])
+for replaces, count in ((True, 3), (False, 1)):
+    options = dict(with_replacement=replaces, log_probs=False, convert_type="i32", **SEEDS)
+    case("Multinomial-13", CERTAIN, const([count]), **options)
 
 # Detection
 
