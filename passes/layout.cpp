@@ -72,6 +72,16 @@ Replacement norm(Match& m, const Values& data, Ints& order) {
   return axes ? normalize_in_place(m.graph, data[0], picked(order, *axes), m.root.attributes) : Value{};
 }
 
+// Each row is multiplied by the same matrix, so the rows may come in any order.
+Replacement row_by_row(Match& m, const Values& data, Ints& order) {
+  return order.back() == std::ssize(order) - 1 ? m.remake(data) : Replacement{};
+}
+
+bool is_projection(const Node& node) {
+  return node.is("MatMul") && !node.attributes.flag("transpose_a") && is_constant(node.inputs[1]) &&
+         rank_of(node.inputs[1]) == 2;
+}
+
 // How a Transpose sinks through one kind of op.
 struct Carrier {
   Replacement (*rebuild)(Match& m, const Values& data, Ints& order) = nullptr;
@@ -91,6 +101,7 @@ Carrier carrier_of(const Node& node) {
   if (node.is("Slice")) return {with_axes_input<4>};
   if (node.is("Gather")) return {gather};
   if (node.is("Pad")) return {pad};
+  if (is_projection(node)) return {row_by_row};
   return {};
 }
 
@@ -100,7 +111,8 @@ std::vector<Demand> demands_of(const Graph& graph) {
     const Node& node = *graph.nodes()[id];
     const Carrier carrier = carrier_of(node);
     Demand demand = carrier.rebuild != nullptr ? demands[id] : Demand::none;
-    if (node.op->is_view) demand = std::min(demands[id], Demand::transpose);
+    if (node.op->is_view || is_projection(node)) demand = std::min(demands[id], Demand::transpose);
+    if (node.is("MatMul") && node.attributes.flag("transpose_a")) demand = Demand::transpose;
     if (const std::optional<Ints> order = order_of(node)) {
       demand = order->size() > 2 && order == to_channels_last(std::ssize(*order)) ? Demand::channels_last
                                                                                   : Demand::transpose;

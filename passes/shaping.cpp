@@ -7,9 +7,17 @@
 namespace tannin::passes {
 namespace {
 
-// Inference cannot always tell again what the caller knows, such as the symbol behind a -1.
-Value with_dims(Value value, const Dims& dims) {
-  value.output().fact.shape = dims;
+// Inference cannot always tell again what the caller knows, such as the symbol behind a -1. But a size that it finds to
+// be one of the input's is the better name.
+Value with_dims(Value value, Dims dims) {
+  const std::optional<Dims>& inferred = value.fact().shape;
+  for (size_t axis = 0; inferred && axis < dims.size(); ++axis) {
+    const Dim& found = (*inferred)[axis];
+    const auto is_found = [&](const Dim& own) { return same(own, found); };
+    if (std::ranges::any_of(dims_of(value.node->inputs[0]), is_found))
+      dims[axis] = merge(found, dims[axis]).value_or(dims[axis]);
+  }
+  value.output().fact.shape = std::move(dims);
   return value;
 }
 

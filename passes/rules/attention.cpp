@@ -181,12 +181,16 @@ Replacement lowered_attention(Match& m) {
     q = m.make("Multiply", {q, reshape(m.graph, m.input(4), {})});
     scale = 1;
   }
+  if (scale != 0) {
+    for (const int i : {0, 1}) inputs[i] = without_scales(m, inputs[i], scale);
+  }
+  const Values given = inputs;
   Value mask = additive_mask(m);
   q = with_batch_of(m.graph, with_batch_of(m.graph, q, inputs[1], false), inputs[2], false);
   if (mask) q = with_batch_of(m.graph, q, mask, true);
   share_key_heads(m.graph, inputs);
-  const bool shares_heads = inputs[1] != m.input(1);
-  const bool uses_rows = shares_heads || (has_rows_of_heads({m.input(0), m.input(1), m.input(2)}) && rank_of(q) == 4);
+  const bool shares_heads = inputs[1] != given[1];
+  const bool uses_rows = shares_heads || (has_rows_of_heads(given) && rank_of(q) == 4);
   ir::Attributes attributes{{"scale", scale}, {"causal", m.root.attributes.flag("causal")}};
   if (!uses_rows || !dims_of(q)[1].is_static()) {
     // All leading axes are batch axes, and there is one head.

@@ -72,7 +72,7 @@ Replacement transposed_operand(Match& m, bool (*is_wanted)(Value)) {
   return {};
 }
 
-// view(matmul(view(x), w) + b) = matmul(x, w) + b, where the views only join x's leading axes and part them again.
+// view(matmul(view(x), w) + b) = matmul(view(x), w) + b, with x seen with the result's leading axes.
 Rule unflattened_matmul() {
   const Pattern x;
   const Pattern rows = view(x).shared();
@@ -81,10 +81,13 @@ Rule unflattened_matmul() {
   const Pattern matmul = op("MatMul", {rows, weights});
   return {"unflattened matmul", view(one_of({matmul + bias, matmul})), [=](Match& m) -> Replacement {
             const Node& old = *m[matmul].node;
-            if (rank_of(m[x]) < 2 || rank_of(m[rows]) != 2 || rank_of(m[weights]) != 2) return {};
-            if (old.attributes.flag("transpose_a") || !same(dims_of(m[x]).back(), dims_of(m[rows]).back())) return {};
-            Value y = m.make("MatMul", {m[x], m[weights]}, old.attributes);
-            if (!same_shape(y, m.output())) return {};
+            if (rank_of(m.output()) < 3 || rank_of(m[rows]) != 2 || rank_of(m[weights]) != 2) return {};
+            Dims dims = dims_of(m.output());
+            if (old.attributes.flag("transpose_a") || !same(dims.back(), dims_of(m[matmul]).back())) return {};
+            dims.back() = dims_of(m[rows]).back();
+            const Value unflattened = simple_reshape(m.graph, m[x], dims);
+            if (!unflattened) return {};
+            const Value y = m.make("MatMul", {unflattened, m[weights]}, old.attributes);
             if (!m[bias]) return y;
             const Dim& columns = dims_of(y).back();
             if (rank_of(m[bias]) == 0 || !same(dims_of(m[bias]).back(), columns)) return {};

@@ -31,6 +31,39 @@ Replacement simpler_transpose(Match& m) {
   return reshape(m.graph, m.input(0), picked(dims_of(m.input(0)), *order));
 }
 
+// view(transpose(view(x))) = transpose(view(x)), where the outer view only splits axes. That undoes a joining of batch
+// and heads, which would keep other transposes from cancelling.
+Replacement split_before_transpose(Match& m) {
+  const Value x = m.input(0).node->inputs[0];
+  const std::optional<Ints> order = order_of(*m.input(0).node);
+  const Dims& dims = dims_of(m.output());
+  if (!order || dims.size() <= order->size() || std::ranges::any_of(dims, [](const Dim& dim) { return dim.is(1); }))
+    return {};
+  std::vector<AxisGroup> groups = axis_groups(dims_of(m.input(0)), dims);
+  if (std::ranges::any_of(groups, [](const AxisGroup& group) { return group.from.size() != 1; })) return {};
+  std::ranges::sort(groups, {}, [&](const AxisGroup& group) { return (*order)[group.from.front()]; });
+  Ints layout;
+  for (const AxisGroup& group : groups) layout.insert(layout.end(), group.to.begin(), group.to.end());
+  const Value split = simple_reshape(m.graph, x, picked(dims, layout));
+  return split ? transpose(m.graph, split, inverse(layout)) : Value{};
+}
+
+// x[a][b] = x[a, b], for slices along different axes.
+Replacement merged_slices(Match& m) {
+  const Node& inner = *m.input(0).node;
+  if (inner.inputs.size() < 5 || m.root.inputs.size() < 5) return {};
+  Values inputs{inner.inputs[0]};
+  for (int i = 1; i < 5; ++i) {
+    const auto list_of = [&](Value list) { return i == 4 ? axes_of(list, rank_of(m.output())) : list.fact().ints(); };
+    std::optional<Ints> both = list_of(inner.inputs[i]);
+    const std::optional<Ints> more = list_of(m.input(i));
+    if (!both || !more || (i == 4 && std::ranges::find_first_of(*both, *more) != both->end())) return {};
+    both->insert(both->end(), more->begin(), more->end());
+    inputs.push_back(m.graph.add_ints(*both));
+  }
+  return m.remake(inputs);
+}
+
 Replacement whole_slice(Match& m) { return is_filled_with(m.input(3), 1) ? input_if_same_shape(m) : Replacement{}; }
 
 Replacement no_padding(Match& m) {
@@ -129,7 +162,9 @@ const Rules& movement_rules() {
       {"merged views", view(view(x).shared()), merged_views},
       {"constant target", op("Reshape"), constant_target},
       {"simpler transpose", op("Transpose"), simpler_transpose},
+      {"split before a transpose", view(op("Transpose", {view(x)})), split_before_transpose},
       {"whole slice", op("Slice"), whole_slice},
+      {"merged slices", op("Slice", {op("Slice").shared()}), merged_slices},
       {"no padding", op("Pad"), no_padding},
       {"gather as slice", op("Gather", {x, constant()}), gather_as_slice},
       {"flat concat", op("Concat"), flat_concat},

@@ -116,6 +116,21 @@ TEST_F(Attention, KeysThatSeveralHeadsShareAreNotRepeated) {
             "MatMul(add) VariadicSplit Attention MatMul(add+add)");
 }
 
+TEST_F(Attention, TokensFirstAsPyTorchsOwnLayerHasThem) {
+  Sketch own;
+  const Term rows = own.input({-1, 5, 8});
+  const Term packed = own.linear(rows.transposed({1, 0, 2}), 24).viewed({5, 0, 3, 8}).transposed({2, 0, 1, 3});
+  const auto part = [&](int64_t i) {
+    return packed.at(0, i).viewed({5, -1, 4}).transposed({1, 0, 2}).viewed({-1, 2, 5, 4});
+  };
+  const Term attended =
+      (part(0) * 0.7).apply("ScaledDotProductAttention", {part(1), part(2), rows.like(0), rows.like(0.7)});
+  const Term y =
+      own.linear(attended.transposed({2, 0, 1, 3}).viewed({-1, 8}), 8).viewed({5, -1, 8}).transposed({1, 0, 2});
+  EXPECT_EQ(kernels_of(own.giving({y + rows}), {{{2, 5, 8}}, {{1, 5, 8}}}),
+            "MatMul(add) Slice Slice Slice Attention MatMul(add+add)");
+}
+
 TEST_F(Attention, ScoresThatAreAlsoAnOutputAreKept) {
   const Term weights = softmax(x.matmul(x, true));
   EXPECT_EQ(kernels_of(s.giving({weights.matmul(x), weights}), {{{2, 5, 8}}}), "MatMul Softmax MatMul");

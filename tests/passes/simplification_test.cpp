@@ -42,6 +42,11 @@ TEST_F(Simplification, MovementThatMovesNothingGoes) {
 
 TEST_F(Simplification, AReversingSliceStays) { EXPECT_EQ(kernels(x.slice(2, 5, -100, -1)), "Slice"); }
 
+TEST_F(Simplification, SlicesAlongDifferentAxesBecomeOne) {
+  EXPECT_EQ(kernels(x.slice(1, 1, 4, 2).slice(-1, 0, 5, 2)), "Slice");
+  EXPECT_EQ(kernels(x.slice(2, 1, 6).slice(-1, 0, 5, 2)), "Slice Slice");
+}
+
 TEST_F(Simplification, NestedConcatsBecomeOne) {
   EXPECT_EQ(kernels(concat({x, concat({x, x}, 1)}, 1)), "Concat");
   EXPECT_EQ(kernels(concat({x, concat({x, x}, 2)}, 2).slice(1, 1, 3)), "Concat Slice");
