@@ -69,9 +69,9 @@ Outline outline_of(std::string_view content) {
   return outline;
 }
 
-}  // namespace
+constexpr size_t placeholder_bytes = 64;
 
-std::optional<std::string> describe_placeholder(std::string_view start) {
+std::optional<std::string> describe_start(std::string_view start) {
   const std::string text = lower_case(trimmed(start.substr(0, placeholder_bytes)));
   if (start.empty()) return "The file is empty, as a failed download or copy leaves it. Fetch it again.";
   if (text.starts_with("version https://git-lfs")) {
@@ -83,8 +83,16 @@ std::optional<std::string> describe_placeholder(std::string_view start) {
   return std::nullopt;
 }
 
+}  // namespace
+
+std::optional<std::string> describe_placeholder(const system::File& file) {
+  std::string start(std::min<uint64_t>(file.size(), placeholder_bytes), '\0');
+  file.read(0, std::as_writable_bytes(std::span(start)));
+  return describe_start(start);
+}
+
 Format format_of(std::string_view content) {
-  if (const auto placeholder = describe_placeholder(content)) fail("{}", *placeholder);
+  if (const auto placeholder = describe_start(content)) fail("{}", *placeholder);
   if (is_xml(content)) return Format::openvino;
   for (const Signature& signature : foreign_signatures) {
     if (content.size() > signature.offset && content.substr(signature.offset).starts_with(signature.bytes)) {

@@ -1,9 +1,10 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
 #include <string>
 #include <string_view>
+
+#include "system/file.hpp"
 
 namespace tannin::frontend {
 
@@ -13,8 +14,6 @@ enum class Format { openvino, onnx };
 Format format_of(std::string_view content);
 
 /// What a download leaves in place of a file (nothing, a Git LFS pointer, a web page), as a sentence with the remedy.
-/// `start` is the file's first `placeholder_bytes`.
-std::optional<std::string> describe_placeholder(std::string_view start);
-constexpr size_t placeholder_bytes = 64;
+std::optional<std::string> describe_placeholder(const system::File& file);
 
 }  // namespace tannin::frontend

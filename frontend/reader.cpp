@@ -1,6 +1,7 @@
 #include "frontend/reader.hpp"
 
 #include "frontend/format.hpp"
+#include "frontend/onnx/reader.hpp"
 #include "frontend/openvino/reader.hpp"
 #include "system/error.hpp"
 
@@ -12,8 +13,7 @@ ir::Graph read(std::string_view content, const std::shared_ptr<const system::Fil
                const openvino::WeightsSource& weights, const ReadOptions& options) {
   const auto name = [&] { return file ? file->path().string() : "The model in memory"; };
   return with_context(name, [&] {
-    require(format_of(content) == Format::openvino, "This is an ONNX model, which this build cannot read.");
-    return openvino::read(content, weights, options);
+    return format_of(content) == Format::onnx ? onnx::read(content, file) : openvino::read(content, weights, options);
   });
 }
 

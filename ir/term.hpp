@@ -62,6 +62,7 @@ struct Term : Value {
 using Terms = std::vector<Term>;
 
 Terms terms_of(Graph& graph, const Values& values);
+inline Values values_of(const Terms& terms) { return {terms.begin(), terms.end()}; }
 Term concat(const Terms& parts, int64_t axis = 0);
 /// first, first + 1, ... up to `last`, exclusive.
 Ints ints_between(int64_t first, int64_t last);

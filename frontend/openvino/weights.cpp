@@ -93,12 +93,7 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
 void Weights::check_size(uint64_t needed, const ReadOptions& options) const {
   const uint64_t held = file_ ? file_->size() : memory_.get_byte_size();
   if (held == needed || (held > needed && options.allow_shared_weights)) return;
-  std::optional<std::string> cause;
-  if (file_) {
-    std::string start(std::min<uint64_t>(held, placeholder_bytes), '\0');
-    file_->read(0, std::as_writable_bytes(std::span(start)));
-    cause = describe_placeholder(start);
-  }
+  const std::optional<std::string> cause = file_ ? describe_placeholder(*file_) : std::nullopt;
   fail("It needs {} bytes of weights, but {} holds {}. {}", with_commas(needed),
        file_ ? file_->path().string() : "the weights tensor", with_commas(held),
        cause ? *cause : likely_cause(held, needed));

@@ -1,0 +1,142 @@
+// Quantized ops, as their arithmetic on real numbers.
+
+#include "frontend/assembly.hpp"
+#include "frontend/onnx/ops/windows.hpp"
+#include "system/error.hpp"
+
+namespace tannin::frontend::onnx {
+namespace {
+
+using S = const Step&;
+
+/// A scale or zero point that is one number, one for each index of `axis`, or one for each block along it.
+Term spread(const Term& parameter, const Term& x, int64_t axis, int64_t block = 0) {
+  if (block > 0) return parameter.gather(x.size(axis).iota() / x.integer(block), axis);
+  if (ir::product(parameter.dims()).is(1)) return parameter.viewed({});
+  if (parameter.rank() != 1) return parameter;
+  return parameter.unsqueezed(ir::ints_between(1, x.rank() - ir::normalize_axis(axis, x.rank())));
+}
+
+/// x - zero, where `zero` may be null.
+Term centred(const Term& x, const Term& zero, int64_t axis, element::Type type = element::f32, int64_t block = 0) {
+  return zero ? x.to(type) - spread(zero.to(type), x, axis, block) : x.to(type);
+}
+
+/// Of the inputs (x, scale, zero point) from `first` on.
+Term dequantized(S s, int first, int64_t axis = 1, int64_t block = 0) {
+  return centred(s[first], s.optional(first + 2), axis, element::f32, block) *
+         spread(s[first + 1].to(element::f32), s[first], axis, block);
+}
+
+// Converting to an integer saturates.
+Term quantized(const Term& x, const Term& scale, const Term& zero, element::Type type, int64_t axis = 1,
+               int64_t block = 0) {
+  Term y = (x.to(scale.type()) / spread(scale, x, axis, block)).to(element::f32);
+  if (type.is_integral()) y = y.apply("Round");
+  if (zero) y = y + spread(zero.to(element::f32), x, axis, block);
+  const double largest = type == element::f8e4m3 ? 448 : type == element::f8e5m2 ? 57344 : 0;
+  return (largest > 0 ? y.apply("Clamp", {}, {{"min", -largest}, {"max", largest}}) : y).to(type);
+}
+
+/// With the inputs (scale, zero point) from `first` on.
+Term requantized(S s, const Term& y, int first) {
+  return quantized(y, s[first].to(element::f32), s.optional(first + 1),
+                   s.has(first + 1) ? s[first + 1].type() : s[0].type());
+}
+
+Term quantize(S s) {
+  return quantized(s[0], s[1], s.optional(2), s.has(2) ? s[2].type() : s.type("output_dtype", element::u8),
+                   s.integer("axis", 1), s.integer("block_size", 0));
+}
+
+Term dequantize(S s) {
+  return dequantized(s, 0, s.integer("axis", 1), s.integer("block_size", 0)).to(s.type("output_dtype", s[1].type()));
+}
+
+// The range of x, with 0 in it, is spread over a u8.
+Terms quantize_dynamically(const Term& x) {
+  const Term all = x.viewed({-1}), zero = x.like(0);
+  const Term low = all.reduce("ReduceMin", {0}).apply("Minimum", {zero});
+  const Term width = all.reduce("ReduceMax", {0}).apply("Maximum", {zero}) - low;
+  const Term scale = width.apply("Equal", {zero}).select(x.like(1), width / 255);
+  const Term zero_point = (-low / scale).apply("Round").to(element::u8);
+  return {quantized(x, scale, zero_point, element::u8), scale, zero_point};
+}
+
+// Sums of products of bytes are exact in f32 only up to 2^24, so they are computed in i32.
+Term integer_matmul(S s) {
+  return centred(s[0], s.optional(2), -2, element::i32).matmul(centred(s[1], s.optional(3), -1, element::i32));
+}
+
+Term integer_convolution(S s) {
+  return convolution(s, centred(s[0], s.optional(2), 1, element::i32), centred(s[1], s.optional(3), 0, element::i32),
+                     {});
+}
+
+// (x, scale, zero, weights, scale, zero, scale, zero, bias)
+Term quantized_convolution(S s) {
+  const Term bias = s.has(8) ? s[8].to(element::f32) * s[1] * s[4] : Term();
+  return requantized(s, convolution(s, dequantized(s, 0), dequantized(s, 3, 0), bias), 6);
+}
+
+// (a, b, a's scale, b's scale, a's zero, b's zero, bias)
+Term integer_matmul_to_float(S s) {
+  const Term y =
+      centred(s[0], s.optional(4), -2).matmul(centred(s[1], s.optional(5), -1)) * (s[2] * s[3]).to(element::f32);
+  return s.has(6) ? y.to(s[2].type()) + s[6] : y.to(s[2].type());
+}
+
+// (a, b, b's scale, b's zero, bias)
+Term dynamically_quantized_matmul(S s) {
+  const Terms a = quantize_dynamically(s[0]);
+  const Term y = centred(a[0], a[2], 0).matmul(centred(s[1], s.optional(3), -1)) * (a[1] * s[2]);
+  return s.has(4) ? y + s[4] : y;
+}
+
+/// A constant's bytes as [rows, fields of `bits`], with the low bits first.
+Term unpacked(const Term& bytes, int64_t rows, int64_t bits) {
+  require(bytes.fact().constant && bytes.type() == element::u8, "Its packed weights must be a constant of u8.");
+  const ir::Constant& packed = *bytes.fact().constant;
+  const Ints sizes{rows, packed.count() / rows * 8 / bits};
+  require(packed.count() % rows == 0, "Its packed weights do not split into {} rows.", rows);
+  if (bits == 8) return bytes.viewed(sizes);
+  return {*bytes.graph, bytes.graph->add_constant(copy_constant(element::u4, sizes, packed.tensor().data()))};
+}
+
+// (a, weights [n, blocks, bytes], scales, zero points, group indices, bias)
+Term low_bit_matmul(S s) {
+  const int64_t n = s.count("N"), k = s.count("K"), block = s.count("block_size"), bits = s.count("bits", 4);
+  require((bits == 4 || bits == 8) && !s.has(4), "Only 4 and 8 bits without group indices are supported.");
+  const int64_t blocks = ir::ceil_div(k, block);
+  const element::Type type = s[0].type();
+  Term zeros = s.scalar(type, bits == 4 ? 8 : 128);
+  if (s.has(3)) {
+    zeros = (s[3].type() == element::u8 ? unpacked(s[3], n, bits).to(type).slice(1, 0, blocks) : s[3])
+                .viewed({n, blocks, 1});
+  }
+  const Term weights =
+      (unpacked(s[1], n, bits).viewed({n, blocks, block}).to(type) - zeros) * s[2].viewed({n, blocks, 1});
+  const Term y = s[0].matmul(weights.viewed({n, -1}).slice(1, 0, k), true);
+  return s.has(5) ? y + s[5] : y;
+}
+
+const Translators rows{
+    {"ConvInteger", integer_convolution},
+    {"DequantizeLinear", dequantize},
+    {"DynamicQuantizeLinear", [](S s) { return quantize_dynamically(s[0]); }},
+    {"MatMulInteger", integer_matmul},
+    {"QLinearConv", quantized_convolution},
+    {"QLinearMatMul", [](S s) { return requantized(s, dequantized(s, 0, -2).matmul(dequantized(s, 3, -1)), 6); }},
+    {"QuantizeLinear", quantize},
+    {"com.microsoft.DequantizeLinear", dequantize},
+    {"com.microsoft.DynamicQuantizeMatMul", dynamically_quantized_matmul},
+    {"com.microsoft.MatMulIntegerToFloat", integer_matmul_to_float},
+    {"com.microsoft.MatMulNBits", low_bit_matmul},
+    {"com.microsoft.QLinearAdd", [](S s) { return requantized(s, dequantized(s, 0) + dequantized(s, 3), 6); }},
+    {"com.microsoft.QLinearMul", [](S s) { return requantized(s, dequantized(s, 0) * dequantized(s, 3), 6); }},
+    {"com.microsoft.QLinearSigmoid", [](S s) { return requantized(s, dequantized(s, 0).apply("Sigmoid"), 3); }},
+    {"com.microsoft.QuantizeLinear", quantize},
+};
+
+}  // namespace
+}  // namespace tannin::frontend::onnx

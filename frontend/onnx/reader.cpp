@@ -1,0 +1,76 @@
+#include "frontend/onnx/reader.hpp"
+
+#include "frontend/assembly.hpp"
+#include "frontend/onnx/scope.hpp"
+#include "system/error.hpp"
+
+namespace tannin::frontend::onnx {
+namespace {
+
+constexpr int oldest_opset = 7;
+constexpr int newest_opset = 29;
+
+void check_opset(const Opsets& opsets) {
+  const auto standard = opsets.find("");
+  require(standard == opsets.end() || (standard->second >= oldest_opset && standard->second <= newest_opset),
+          "It uses ONNX opset {}; Tannin reads {} to {}. Export it with one of those, or convert it with "
+          "`onnx.version_converter`.",
+          standard == opsets.end() ? 0 : standard->second, oldest_opset, newest_opset);
+}
+
+void find_unsupported(const ModelMessage& model, const GraphMessage& graph, UnsupportedOps& unsupported) {
+  for (const NodeMessage& node : graph.nodes) {
+    if (find_translator(full_name(node)) == nullptr && find_function(model, node) == nullptr) {
+      unsupported.add(full_name(node), node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
+    }
+    for (const AttributeMessage& attribute : node.attributes) {
+      if (attribute.graph) find_unsupported(model, *attribute.graph, unsupported);
+    }
+  }
+}
+
+// An input that has an initializer is a constant.
+void add_inputs(const GraphMessage& message, Scope& scope) {
+  std::set<std::string_view> constants;
+  for (const TensorMessage& tensor : message.initializers) constants.insert(tensor.name);
+  for (const PortMessage& port : message.inputs) {
+    if (constants.contains(port.name)) continue;
+    with_context([&] { return fmt::format("input '{}'", port.name); },
+                 [&] {
+                   const std::string name(port.name);
+                   const ir::Value input = scope.graph().add_parameter(name, type_of(port.type), port.shape);
+                   credit_layer(scope.graph(), input.node->id, name, input);
+                   scope.define(port.name, Term(scope.graph(), input));
+                 });
+  }
+}
+
+}  // namespace
+
+ir::Graph read(std::string_view content, const std::shared_ptr<const system::File>& file) {
+  const ModelMessage model = parse_model(content);
+  require(!model.opsets.empty(), "It names no opset, so it is damaged or was cut short. Fetch it again.");
+  check_opset(model.opsets);
+  UnsupportedOps unsupported;
+  find_unsupported(model, model.graph, unsupported);
+  for (const FunctionMessage& function : model.functions) find_unsupported(model, function.graph, unsupported);
+  unsupported.throw_if_any();
+
+  ir::Graph graph;
+  Context context{model, {content, file}};
+  Scope scope(context, graph);
+  add_inputs(model.graph, scope);
+  const std::vector<Results> outputs = scope.add(model.graph);
+  require(!outputs.empty(), "The model has no output.");
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string name(model.graph.outputs[i].name);
+    require(!outputs[i].is_sequence, "The output '{}' is a sequence, but Tannin gives only tensors.", name);
+    add_output(graph, outputs[i].terms[0], {name}).name = name + "/sink_port_0";
+  }
+  graph.name = model.graph.name;
+  for (const auto& [key, value] : model.metadata) graph.notes[fmt::format("framework/{}", key)] = value;
+  graph.sort();
+  return graph;
+}
+
+}  // namespace tannin::frontend::onnx
