@@ -37,7 +37,13 @@ constexpr std::pair<int, std::string_view> newest_versions[]{
     {17, "BGRtoNV12 ErfInv GroupedMatMul Histc RGBtoNV12"},
 };
 
+/// Such a pool is written without its dilations, in the version that older runtimes read too.
+bool is_plain_average(const ir::Node& node) {
+  return node.is("AvgPool") && std::ranges::all_of(node.attributes.ints("dilations"), [](int64_t n) { return n == 1; });
+}
+
 int opset_of(const ir::Node& node) {
+  if (is_plain_average(node)) return 14;
   if (node.is("NonMaxSuppression") && node.attributes.flag("limits_soft_overlap")) return 5;
   for (const auto& [opset, ops] : newest_versions) {
     if (std::ranges::count(split(ops, ' '), node.op->name) != 0) return opset;
@@ -98,6 +104,7 @@ void write_attributes(pugi::xml_node data, const ir::Node& node) {
                               std::holds_alternative<std::shared_ptr<const ir::Constant>>(value);
     if (!is_ours && !is_elsewhere) data.append_attribute(name.c_str()) = std::visit(Speller(), value).c_str();
   }
+  if (is_plain_average(node)) data.remove_attribute("dilations");
   // The op table promotes any two types, which a file must ask for.
   if (node.is("ConvertPromoteTypes")) data.append_attribute("promote_unsafe") = true;
 }

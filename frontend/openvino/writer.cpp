@@ -196,6 +196,8 @@ std::vector<std::string> write(ir::Graph graph, std::ostream& xml, std::ostream&
   net.append_attribute("version") = 11;
   Writer writer(bin, compresses);
   writer.write_graph(net, graph);
+  // OpenVINO cannot read an empty constant from an empty file.
+  if (bin.tellp() == 0) bin.put(0);
   write_notes(net.append_child("rt_info"), graph.notes);
   document.save(xml);
   return std::move(writer.kept_in_f32);
