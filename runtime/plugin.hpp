@@ -23,6 +23,8 @@ struct Settings {
   bool profiling = false;
   int streams = 0;
   int threads = 0;
+  /// Where the device may keep what is slow to make; empty for nowhere.
+  std::string cache_folder;
 };
 
 /// Evenly spaced rows of bytes in a buffer.

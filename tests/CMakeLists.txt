@@ -38,3 +38,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
   endforeach()
 endif()
+
+# It stands between the GPU plugin and the driver.
+set_target_properties(gpu_tests PROPERTIES ENABLE_EXPORTS ON)

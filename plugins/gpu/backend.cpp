@@ -35,8 +35,8 @@ void in_parallel(size_t count, size_t workers, const std::function<void(size_t)>
 
 class Backend final : public runtime::Backend {
  public:
-  Backend(std::shared_ptr<Context> context, const runtime::Settings& settings)
-      : context_(std::move(context)), settings_(settings) {
+  Backend(std::shared_ptr<Context> context, runtime::Settings settings)
+      : context_(std::move(context)), settings_(std::move(settings)) {
     if (settings_.streams == 0) settings_.streams = settings_.throughput ? throughput_streams : 1;
     workers_ =
         std::min<size_t>(settings_.threads > 0 ? settings_.threads : std::thread::hardware_concurrency(), most_workers);
@@ -62,7 +62,7 @@ class Backend final : public runtime::Backend {
       kernels[i] = with_context([&] { return node.to_string(); }, [&] { return family->create(node, workshop); });
     });
     const std::vector<std::shared_ptr<Program>>& programs = workshop.programs();
-    in_parallel(programs.size(), workers_, [&](size_t i) { programs[i]->build(); });
+    in_parallel(programs.size(), workers_, [&](size_t i) { programs[i]->build(settings_.cache_folder); });
     return kernels;
   }
 

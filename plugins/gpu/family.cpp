@@ -37,9 +37,11 @@ bool has_float_inputs(const ir::Node& node, int count) {
                      [](ir::Value input) { return input.fact().shape && is_float(input.fact().type); });
 }
 
+Arguments evenly_spaced(int64_t step) { return {Memory(), step}; }
+
 Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batch, int64_t step) {
-  if (ir::product(operand_batch) == 1) return {Memory(), 0};
-  if (ir::product(operand_batch) == ir::product(batch)) return {Memory(), step};
+  if (ir::product(operand_batch) == 1) return evenly_spaced(0);
+  if (ir::product(operand_batch) == ir::product(batch)) return evenly_spaced(step);
   std::vector<int> starts;
   for (const int64_t position : ir::broadcast_positions(batch, operand_batch))
     starts.push_back(narrow(position * step));
@@ -48,9 +50,9 @@ Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batc
 
 const Family* family_of(const ir::Node& node) {
   // A special case stands before its general family.
-  for (const Family* family :
-       {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family, &attention_family,
-        &pooling_family, &reduce_family, &softmax_family, &normalize_family, &resize_family, &gather_family}) {
+  for (const Family* family : {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family,
+                               &attention_family, &pooling_family, &reduce_family, &softmax_family, &normalize_family,
+                               &resize_family, &gather_family, &grid_sample_family, &top_k_family}) {
     if (!node.outputs.empty() && family->supports(node)) return family;
   }
   return nullptr;

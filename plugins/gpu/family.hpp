@@ -80,12 +80,15 @@ std::unique_ptr<Kernel> make_kernel(const ir::Node& node, Workshop& workshop) {
 /// Whether the first `count` inputs have known ranks, and elements that are computed as float.
 bool has_float_inputs(const ir::Node& node, int count);
 
-/// What PLACES stands for: where each item of `batch` starts in an operand that broadcasts to it, and whose own items
+/// What PLACES stands for, if the items start `step` apart.
+Arguments evenly_spaced(int64_t step);
+/// The same in general: where each item of `batch` starts in an operand that broadcasts to it, and whose own items
 /// start `step` apart.
 Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batch, int64_t step);
 
 extern const Family attention_family, chain_family, convolution_family, copy_family, depthwise_family, gather_family,
-    matmul_family, normalize_family, pooling_family, reduce_family, resize_family, softmax_family;
+    grid_sample_family, matmul_family, normalize_family, pooling_family, reduce_family, resize_family, softmax_family,
+    top_k_family;
 
 /// Null if no family supports the node.
 const Family* family_of(const ir::Node& node);

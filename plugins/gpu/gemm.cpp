@@ -22,7 +22,7 @@ Product::Product(const Source& source, const GemmBounds& bounds, Workshop& works
   }
 }
 
-void Product::launch(Task& task, const GemmSizes& sizes, const Arguments& operands) const {
+std::string Product::launch(Task& task, const GemmSizes& sizes, const Arguments& operands) const {
   const Tiling tiling = choose_tiling(hardware_, tiles_, sizes);
   const Tile& tile = tiles_[tiling.tile];
   const Program& program = *programs_[tiling.tile];
@@ -40,14 +40,14 @@ void Product::launch(Task& task, const GemmSizes& sizes, const Arguments& operan
   const int64_t all_quads = sizes.problems * sizes.m * quads;
   const Memory parts = slices > 1 ? task.reserve(narrow(4 * all_quads * slices) * sizeof(float)) : Memory();
 
-  task.describe(tile.is_gemv() ? "gemv" : fmt::format("gemm {}x{}", tile.m, tile.n));
+  std::string name = tile.is_gemv() ? "gemv" : fmt::format("gemm {}x{}", tile.m, tile.n);
   const Grid grid{sizes.problems * gemm.column_tiles.value * gemm.row_tiles.value * slices, tile.group_size(),
                   tiling.cost * static_cast<double>(hardware_.cores)};
   task.launch(program, "product", grid, {gemm, parts, operands});
-  if (slices == 1) return;
-  task.describe(fmt::format(" split {}", slices));
+  if (slices == 1) return name;
   task.launch(program, "sum_parts", Grid::of_items(all_quads, 4.0 * slices * operations_per_access),
               {divisor(quads), divisor(sizes.m), gemm, parts, operands});
+  return fmt::format("{} split {}", name, slices);
 }
 
 Source with_matrices(Source source, const MatrixForms& forms) {

@@ -11,8 +11,8 @@ class Product {
   /// `source` has the output, the tensors `x` and `b`, and the operands' file; see gemm_results.cl.
   Product(const Source& source, const GemmBounds& bounds, Workshop& workshop);
 
-  /// `operands` is what OPERAND_PARAMETERS and OUTPUT_PARAMETERS stand for.
-  void launch(Task& task, const GemmSizes& sizes, const Arguments& operands) const;
+  /// `operands` is what OPERAND_PARAMETERS and OUTPUT_PARAMETERS stand for. Returns the algorithm's name.
+  std::string launch(Task& task, const GemmSizes& sizes, const Arguments& operands) const;
 
  private:
   const Hardware& hardware_;

@@ -20,9 +20,11 @@ constexpr int64_t overhead_depth = 2 * gemm_depth;
 constexpr int64_t most_slices = 64;
 
 // Intel's vector engines have 128 registers for each work-item at the most, too few for 64 sums and their factors.
-bool fits_registers(const Hardware& hardware, const Tile& tile) {
+std::vector<Tile> usable_tiles(const Hardware& hardware) {
   const bool has_few = hardware.vendor == Hardware::Vendor::intel && hardware.kind != Hardware::Kind::stand_in;
-  return !has_few || tile.item_m * tile.item_n <= 32;
+  std::vector<Tile> tiles(std::begin(all_tiles), std::end(all_tiles));
+  if (has_few) std::erase_if(tiles, [](const Tile& tile) { return tile.item_m * tile.item_n > 32; });
+  return tiles;
 }
 
 // The time of one step along k for a whole tile. A factor costs 2 from local memory, and 8 to get there.
@@ -65,11 +67,12 @@ Tiling choose_tiling(const Hardware& hardware, std::span<const Tile> tiles, cons
   return best;
 }
 
+double least_cost(const Hardware& hardware, const GemmSizes& sizes) {
+  return choose_tiling(hardware, usable_tiles(hardware), sizes).cost;
+}
+
 std::vector<Tile> tiles_for(const Hardware& hardware, const GemmBounds& bounds) {
-  std::vector<Tile> usable;
-  for (const Tile& tile : all_tiles) {
-    if (fits_registers(hardware, tile)) usable.push_back(tile);
-  }
+  const std::vector<Tile> usable = usable_tiles(hardware);
   // The best for one row, for a few tiles' worth and for a great many cover all sizes between them well enough.
   std::vector<Tile> wanted;
   for (const int64_t rows : {1, 128, 1 << 20}) {

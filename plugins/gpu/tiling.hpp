@@ -50,6 +50,8 @@ struct Tiling {
 
 /// The fastest way by a cost model. No size but k is zero.
 Tiling choose_tiling(const Hardware& hardware, std::span<const Tile> tiles, const GemmSizes& sizes);
+/// The cost of the fastest way, with any tile.
+double least_cost(const Hardware& hardware, const GemmSizes& sizes);
 /// The few tiles that are worth building for a product: one if its sizes are static.
 std::vector<Tile> tiles_for(const Hardware& hardware, const GemmBounds& bounds);
 

@@ -66,7 +66,7 @@ const std::vector<Row>& rows() {
       setting(inference_num_threads, 0, "CPU"),
       setting(log::level, log::Level::WARNING),
       setting(num_streams, streams::AUTO),
-      setting(cache_dir, "", {}, "models are compiled each time"),
+      setting(cache_dir, ""),
       setting(compilation_num_threads, 0, {}, "the device chooses how many threads compile"),
       setting(hint::enable_cpu_pinning, false, {}, "the system places the threads"),
       setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
@@ -191,6 +191,7 @@ Settings take_settings(AnyMap& settings) {
       .profiling = value_in(settings, enable_profiling),
       .streams = std::max<int>(value_in(settings, num_streams), 0),
       .threads = settings.contains(inference_num_threads.name()) ? value_in(settings, inference_num_threads) : 0,
+      .cache_folder = value_in(settings, cache_dir),
   };
 }
 

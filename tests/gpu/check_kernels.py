@@ -91,13 +91,16 @@ def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:
 def simulate(tests: Path, selection: str, log: Path, *options: str) -> str:
     command: list[str | Path] = [*OCLGRIND, "--log", log, *options, tests, f"--gtest_filter={selection}"]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
-    return log.read_text() + ("" if done.returncode == 0 else done.stdout + done.stderr)
+    has_failed = done.returncode < 0 if "--quick" in options else done.returncode != 0
+    return log.read_text() + (done.stdout + done.stderr if has_failed else "")
 
 
-def check_with_oclgrind(tests: Path, selection: str, log: Path) -> bool:
+def check_with_oclgrind(tests: Path, log: Path) -> bool:
     if "Invalid write" not in simulate(tests, "*ChainsBroadcast*", log, "--build-options", PLANTED_OVERRUN):
         sys.exit("Oclgrind missed a planted overrun of one element, so its silence would prove nothing.")
-    findings = simulate(tests, selection, log)
+    findings = simulate(tests, "Gpu.*-Gpu.Large*", log)
+    # These would take hours, so only the first and last work-group of each launch run, and the answers are wrong.
+    findings += simulate(tests, "Gpu.Large*", log, "--quick")
     print(findings[:8000] or "Oclgrind caught the planted overrun, and found nothing in the kernels.")
     return not findings
 
@@ -106,7 +109,6 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--only", choices=["oclgrind", "offline"])
-    parser.add_argument("--tests", default="Gpu.*", help="a GoogleTest filter")
     parser.add_argument("--clang", default="clang-15")
     parser.add_argument("--libclc", type=Path, default=Path("/usr/lib/clc"))
     options = parser.parse_args()
@@ -119,13 +121,13 @@ def main() -> int:
     is_clean = True
     with tempfile.TemporaryDirectory() as folder:
         if "offline" in steps:
-            run(tests, f"--gtest_filter={options.tests}", env={"TANNIN_GPU_SOURCES": folder})
+            run(tests, "--gtest_filter=Gpu.*", env={"TANNIN_GPU_SOURCES": folder})
             sources = sorted(Path(folder).glob("*.cl"))
             if not sources:
                 sys.exit("The tests built no program. Is an OpenCL driver installed?")
             is_clean &= build_offline(options, sources)
         if "oclgrind" in steps:
-            is_clean &= check_with_oclgrind(tests, options.tests, Path(folder) / "oclgrind.log")
+            is_clean &= check_with_oclgrind(tests, Path(folder) / "oclgrind.log")
     return 0 if is_clean else 1
 
 

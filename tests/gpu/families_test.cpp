@@ -150,5 +150,32 @@ TEST_F(Gpu, GatherWrapsNegativeIndicesAndZeroesTheRest) {
   for (const int64_t count : {1, 21}) EXPECT_TRUE(trial.matches({{2, 6, 7}, {2, count}}));
 }
 
+TEST_F(Gpu, GridSampleReadsPointsInsideAndOutsideTheImage) {
+  Trial trial;
+  const auto sample = [&](const Ints& image, const Ints& grid, const char* mode, const char* padding, bool aligns) {
+    const Term x = trial.input(image);
+    trial.output(
+        x.apply("GridSample", {trial.input(grid) * 2.5},
+                {{"mode", std::string(mode)}, {"padding_mode", std::string(padding)}, {"align_corners", aligns}}));
+  };
+  sample({2, 9, 5, 6}, {2, 7, 5, 2}, "bilinear", "zeros", false);
+  sample({1, 2, 3, 4, 5}, {1, 2, 3, 9, 3}, "bicubic", "reflection", true);
+  sample({3, 1, 7}, {3, 30, 1}, "nearest", "border", false);
+  EXPECT_TRUE(trial.matches_on(random_inputs(trial.graph)));
+}
+
+TEST_F(Gpu, TopKOrdersTiesAndNaNs) {
+  Trial trial;
+  const Term x = trial.input({any, any, any});
+  for (const char* mode : {"max", "min"}) {
+    for (const Term& result : x.apply_all("TopK", {x.integer(4)}, {{"axis", int64_t{1}}, {"mode", std::string(mode)}}))
+      trial.output(result);
+  }
+  for (const Ints& sizes : {Ints{3, 5, 1}, {2, 1030, 1}, {2, 3, 70}, {2, 49, 6}})
+    EXPECT_TRUE(trial.matches({sizes}, 0));
+  EXPECT_TRUE(trial.matches_on(
+      {ir::make_tensor(element::f32, {2, 5, 1}, Reals{-0.0, NAN, 0, -INFINITY, -NAN, 2, -1, 2, INFINITY, -1})}, 0));
+}
+
 }  // namespace
 }  // namespace tannin::test

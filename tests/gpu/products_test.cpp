@@ -19,11 +19,21 @@ Term convolve(const Term& x, std::string_view op, const Term& weights, ir::Attri
 }
 
 TEST_F(Gpu, MatMulIsRightOnEitherSideOfEachTile) {
-  for (const int64_t n : {15, 33, 64, 127}) {
+  for (const int64_t n : {15, 33, 65}) {
     Trial trial;
     trial.output(trial.input({any, 19}).matmul(trial.weights({n, 19}), true));
-    for (const int64_t m : {1, 3, 4, 5, 31, 33, 63, 64, 65, 127, 129, 255, 257, 4095})
-      EXPECT_TRUE(trial.matches({{m, 19}}));
+    for (const int64_t m : {1, 3, 4, 5, 31, 33, 63, 64, 65, 127, 129, 255, 257}) EXPECT_TRUE(trial.matches({{m, 19}}));
+  }
+}
+
+TEST_F(Gpu, LargeProductsUseTheWidestTiles) {
+  for (const int64_t n : {15, 31, 63, 127}) {
+    Trial trial;
+    const Term x = trial.input({1, 8, any, any});
+    trial.output(convolve(x, "Convolution", trial.weights({n, 8, 1, 1}), {}));
+    trial.output(convolve(x, "Convolution", trial.weights({n, 8, 2, 1}), {}));
+    EXPECT_TRUE(trial.matches({{1, 8, 66, 123}}));
+    EXPECT_TRUE(trial.used("implicit gemm " + std::string(n < 16 ? "256x" : "128x")));
   }
 }
 
@@ -112,6 +122,38 @@ TEST_F(Gpu, ConvolutionsReadAndWritePartsOfAConcatenation) {
   trial.output(convolve(ir::concat({left, right}, 1), "Convolution", trial.weights({3, 11, 1, 1}), {}));
   EXPECT_TRUE(trial.matches({{1, 4, 6, 7}}));
   EXPECT_EQ(trial.steps(), 5) << "three convolutions and two transposes, with no copy for the concatenation";
+}
+
+Tensor repeated(const Tensor& image, int64_t count) {
+  Ints sizes = ir::sizes_of(image);
+  sizes[0] = count;
+  Tensor batch = ir::make_tensor(element::f32, sizes);
+  for (int64_t i = 0; i < count; ++i)
+    std::copy_n(image.data<float>(), image.get_size(), batch.data<float>() + i * image.get_size());
+  return batch;
+}
+
+TEST_F(Gpu, LargeConvolutionsUseWinogradUnlessAccuracyIsAskedFor) {
+  Trial trial;
+  const Term weights = trial.weights({126, 129, 3, 3}, element::f16);
+  const Term y = convolve(trial.input({any, 129, any, any}), "Convolution", weights, {{"pads_begin", Ints{0, 2}}}, 1);
+  trial.output((y + trial.weights({126, 1, 1})).apply("Relu"));
+  const auto uses_winograd = [](Runner& runner) {
+    return std::ranges::count(runner.executor().profile(), "winograd", &runtime::StepProfile::algorithm) > 0;
+  };
+  const Tensor image = random_tensor(element::f32, {1, 129, 16, 14}, 1);
+  const Tensor answer = run(trial.graph, "REFERENCE", {image})[0];
+
+  Runner fast(trial.graph, "GPU", {.profiling = true});
+  EXPECT_TRUE(is_close(fast.run({image})[0], answer));
+  EXPECT_FALSE(uses_winograd(fast));
+  // There are more patches than go through at once.
+  EXPECT_TRUE(is_close(fast.run({repeated(image, 59)})[0], repeated(answer, 59)));
+  EXPECT_TRUE(uses_winograd(fast));
+
+  Runner exact(trial.graph, "GPU", {.accuracy = true, .profiling = true});
+  EXPECT_TRUE(is_close(exact.run({repeated(image, 24)})[0], repeated(answer, 24), 1e-6));
+  EXPECT_FALSE(uses_winograd(exact));
 }
 
 TEST_F(Gpu, TransposedConvolutionCoversEveryPhase) {

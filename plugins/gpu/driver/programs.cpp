@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 
+#include "plugins/gpu/driver/cache.hpp"
 #include "system/error.hpp"
 
 namespace tannin::gpu {
@@ -25,11 +26,43 @@ void keep_source_if_asked(const std::string& name, const std::string& text) {
           path.string());
 }
 
+std::string binary_of(cl_program program) {
+  std::string binary(query<size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+  char* place = binary.data();
+  const cl_int status =
+      clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof place, static_cast<void*>(&place), nullptr);
+  return status == CL_SUCCESS ? binary : "";
+}
+
 }  // namespace
 
-void Program::build() {
+void Program::build(const std::string& cache_folder) {
   const std::scoped_lock lock(building_);
-  if (program_) return;
+  if (cache_folder.empty()) {
+    if (!program_) program_ = from_source();
+    return;
+  }
+  const CacheEntry entry(cache_folder, fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.platform_name, hardware_.name,
+                                                   hardware_.driver_version, options_for(hardware_), text_));
+  const std::string binary = entry.load();
+  if (!program_ && !binary.empty()) program_ = from_binary(binary);
+  if (program_ && !binary.empty()) return;
+  if (!program_) program_ = from_source();
+  entry.store(binary_of(program_.get()));
+}
+
+Owned<cl_program> Program::from_binary(const std::string& binary) const {
+  const size_t size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  Owned<cl_program> program(clCreateProgramWithBinary(context_, 1, &hardware_.id, &size, &bytes, nullptr, nullptr));
+  if (program &&
+      clBuildProgram(program.get(), 1, &hardware_.id, options_for(hardware_), nullptr, nullptr) != CL_SUCCESS) {
+    program.reset();
+  }
+  return program;
+}
+
+Owned<cl_program> Program::from_source() const {
   keep_source_if_asked(name_, text_);
   const char* text = text_.c_str();
   Owned<cl_program> program = create("take a program", clCreateProgramWithSource, context_, 1, &text, nullptr);
@@ -40,7 +73,7 @@ void Program::build() {
          query<std::string>(clGetProgramBuildInfo, program.get(), hardware_.id, CL_PROGRAM_BUILD_LOG));
   }
   check(status, "build the " + name_ + " program");
-  program_ = std::move(program);
+  return program;
 }
 
 Owned<cl_kernel> Program::kernel(const char* entry) const {

@@ -16,12 +16,17 @@ class Program {
       : context_(context), hardware_(hardware), name_(std::move(name)), text_(std::move(text)) {}
 
   const std::string& text() const { return text_; }
-  /// Does nothing the second time. Throws with the compiler's log.
-  void build();
+  /// Builds it once. Unless the folder is empty, the binary is taken from there or left there.
+  /// Throws with the compiler's log.
+  void build(const std::string& cache_folder);
   /// A new kernel object of the built program.
   Owned<cl_kernel> kernel(const char* entry) const;
 
  private:
+  Owned<cl_program> from_source() const;
+  /// Null if the driver does not take it.
+  Owned<cl_program> from_binary(const std::string& binary) const;
+
   cl_context context_;
   const Hardware& hardware_;
   std::string name_;

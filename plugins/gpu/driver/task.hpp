@@ -96,8 +96,7 @@ class Task final : public runtime::Task {
   }
   /// Appends a launch, unless its grid is empty.
   void launch(const Program& program, const char* entry, const Grid& grid, const Arguments& arguments);
-  /// Appends to the name of the algorithm.
-  void describe(std::string_view words) { algorithm_ += words; }
+  void describe(std::string algorithm) { algorithm_ = std::move(algorithm); }
 
   std::span<const Launch> launches() const { return launches_; }
   size_t scratch_bytes() const override { return scratch_bytes_; }

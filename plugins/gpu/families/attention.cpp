@@ -36,7 +36,7 @@ class AttentionKernel final : public FusedKernel {
                         .q_stride = narrow(q.row_stride),
                         .k_stride = narrow(k.row_stride),
                         .v_stride = narrow(v.row_stride)};
-    Arguments mask{Memory(), places(task, {}, {}, 0)};
+    Arguments mask{Memory(), evenly_spaced(0)};
     if (!p.mask.empty()) {
       const runtime::View& view = *operands.inputs[3];
       const int64_t heads = p.mask.end()[-3];

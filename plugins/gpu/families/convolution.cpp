@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plugins/gpu/gemm.hpp"
 #include "plugins/gpu/weights.hpp"
+#include "plugins/gpu/winograd.hpp"
 
 namespace tannin::gpu {
 namespace {
@@ -79,6 +79,13 @@ bool is_pointwise(const ir::Node& node, const ir::Convolution& c) {
          is_zero("pads_end");
 }
 
+/// The sizes at their bounds, or else as large as they commonly get.
+ir::Ints largest_sizes(const ir::Dims& dims) {
+  ir::Ints sizes;
+  for (const ir::Dim& dim : dims) sizes.push_back(std::max(dim.min(), std::min<int64_t>(dim.max(), 256)));
+  return sizes;
+}
+
 class ConvolutionKernel final : public FusedKernel {
  public:
   ConvolutionKernel(const ir::Node& node, Workshop& workshop)
@@ -94,6 +101,10 @@ class ConvolutionKernel final : public FusedKernel {
         problems_(c_.groups * std::ssize(taps.phases)),
         depth_(std::ranges::max(taps.phases, {}, &Phase::taps).taps * c_.inputs) {
     const ir::Dims& dims = node.outputs[0].fact.dims();
+    if (dims.size() == 4 && !workshop.settings().accuracy && winograd_pays(largest_sizes(dims))) {
+      winograd_.emplace(start_source("winograd", node).tensor("w", weights_.type()), c_, dims, workshop);
+      if (ir::is_static(dims)) return;
+    }
     ir::Dim rows = floor_div(ir::product(std::span(dims).first(dims.size() - 1)), std::ssize(taps.phases));
     // An image of unknown size is not worth a program for single pixels.
     if (!ir::is_static(std::span(dims).subspan(1))) rows = maximum(rows, 32);
@@ -110,26 +121,32 @@ class ConvolutionKernel final : public FusedKernel {
     product_.emplace(source.include("convolution.cl"), bounds, workshop);
   }
 
+  bool winograd_pays(const ir::Ints& output) const {
+    return Winograd::pays(context().hardware(), c_, output[0], output[1], output[2]);
+  }
+
   void plan(const runtime::Operands& operands, Task& task) const override {
     const runtime::View& x = *operands.inputs[0];
     const Memory weights = weights_.locate(operands, task);
     Window window = gpu::window_of(ir::window_of(operands.call));
+    const Arguments result = output().arguments(operands);
+    if (winograd_ && winograd_pays(operands.outputs[0]->sizes))
+      return winograd_->launch(task, window, x, weights, result);
+
     int64_t rows = x.sizes[0];
     for (Slide* slide : {&window.z, &window.y, &window.x}) {
       if (c_.transposed) slide->positions = divisor(ir::ceil_div(slide->output, slide->stride.value));
       rows *= slide->positions.value;
     }
     const GemmSizes sizes{problems_, rows, c_.outputs, depth_};
-    const Arguments result = output().arguments(operands);
-    if (!offsets_) {
-      const Arguments only = places(task, {}, {}, 0);
-      return product_->launch(task, sizes,
-                              {rows, depth_, x, x.row_stride, only, weights, weights_stride(c_), only, result});
+    if (offsets_) {
+      const Arguments image{window, divisor(c_.inputs), c_.outputs, divisor(c_.groups), x, x.row_stride};
+      task.describe((c_.transposed ? "phased " : "implicit ") +
+                    product_->launch(task, sizes, {image, weights, weights_stride(c_), *phases_, *offsets_, result}));
+    } else {
+      const Arguments matrix{rows, depth_, x, x.row_stride, evenly_spaced(0)};
+      task.describe(product_->launch(task, sizes, {matrix, weights, weights_stride(c_), evenly_spaced(0), result}));
     }
-    task.describe(c_.transposed ? "phased " : "implicit ");
-    product_->launch(task, sizes,
-                     {window, divisor(c_.inputs), c_.outputs, divisor(c_.groups), x, x.row_stride, weights,
-                      weights_stride(c_), *phases_, *offsets_, result});
   }
 
   ir::Convolution c_;
@@ -141,6 +158,7 @@ class ConvolutionKernel final : public FusedKernel {
   BufferPointer phases_;
   BufferPointer offsets_;
   std::optional<Product> product_;
+  std::optional<Winograd> winograd_;
 };
 
 bool supports(const ir::Node& node) {

@@ -79,7 +79,7 @@ class MatMulKernel final : public FusedKernel {
       const int64_t stride = b_.is_vector ? 1 : b.row_stride;
       arguments.add(Arguments{b, stride, places(task, p.batch, p.b_batch, (p.transpose_b ? p.n : p.k) * stride)});
     }
-    product_->launch(task, sizes, {arguments, output().arguments(operands)});
+    task.describe(product_->launch(task, sizes, {arguments, output().arguments(operands)}));
   }
 
   Matrices a_;

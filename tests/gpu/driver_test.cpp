@@ -1,0 +1,163 @@
+// What the plugin asks of the driver, and what it does when the driver or the device lets it down.
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "runtime/devices.hpp"
+#include "tests/gpu/spy.hpp"
+#include "tests/support/files.hpp"
+#include "tests/support/trial.hpp"
+
+namespace tannin::test {
+namespace {
+
+namespace fs = std::filesystem;
+using ir::Ints;
+using ir::Term;
+using testing::ExitedWithCode;
+
+class GpuDriver : public Gpu {};
+
+uint64_t device_bytes() {
+  const Any statistics = runtime::find_device("GPU")->properties().at("GPU_MEMORY_STATISTICS");
+  uint64_t total = 0;
+  for (const auto& [kind, bytes] : statistics.as<std::map<std::string, uint64_t>>()) total += bytes;
+  return total;
+}
+
+TEST_F(GpuDriver, BuildsNothingForNewShapesOrASecondModel) {
+  Trial trial;
+  const Term y = trial.input({any, 8, any, any}).apply("Convolution", {trial.weights({13, 8, 3, 2})});
+  trial.output(y.reduce("ReduceMax", {2, 3}).matmul(trial.weights({13, 15})));
+  EXPECT_TRUE(trial.matches({{1, 8, 3, 2}}));
+  const int builds = spy.builds;
+  EXPECT_GT(builds, 0);
+  for (int64_t i = 0; i < 30; ++i) EXPECT_TRUE(trial.matches({{1 + i % 7, 8, 3 + i, 31 - i}}));
+  compile(trial.graph, "GPU");
+  EXPECT_EQ(spy.builds, builds);
+}
+
+TEST_F(GpuDriver, CountsWhatItAllocatesAndKeepsHalfWeightsSmall) {
+  Trial trial;
+  trial.output(trial.input({2, 512}).matmul(trial.weights({256, 512}, element::f16), true));
+  EXPECT_EQ(device_bytes(), 0);
+  {
+    const uint64_t before = spy.allocated_bytes;
+    Runner runner(trial.graph, "GPU");
+    EXPECT_EQ(device_bytes(), 256 * 512 * 2);
+    runner.run(random_inputs(trial.graph));
+    EXPECT_EQ(device_bytes(), spy.allocated_bytes - before);
+  }
+  EXPECT_EQ(device_bytes(), 0);
+}
+
+TEST_F(GpuDriver, AFailedBuildShowsItsLogAndCanBeTriedAgain) {
+  Trial trial;
+  trial.output(trial.input({3}).apply("Atan").apply("Sinh"));
+  spy.spoils_sources = true;
+  EXPECT_THAT(error_of([&] { compile(trial.graph, "GPU"); }), mentions("chain program", "planted"));
+  spy.spoils_sources = false;
+  EXPECT_TRUE(trial.matches({{3}}));
+}
+
+TEST_F(GpuDriver, ALostDeviceIsAnError) {
+  Trial trial;
+  trial.output(trial.input({3, 4}).transposed({1, 0}));
+  EXPECT_TRUE(trial.matches({{3, 4}}));
+  spy.loses_device = true;
+  EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
+}
+
+TEST_F(GpuDriver, AStandInSaysThatItIsOneAndWhy) {
+  const auto device = runtime::find_device("GPU");
+  const auto name = device->properties().at("FULL_DEVICE_NAME").as<std::string>();
+  EXPECT_EQ(name.find("not a GPU") != std::string::npos, device->is_stand_in());
+  EXPECT_EQ(device->properties().contains("GPU_STAND_IN_REASON"), device->is_stand_in());
+}
+
+/// Devices are found once in a process, so these tests do their work in new ones.
+class GpuProcess : public testing::Test {
+ protected:
+  GpuProcess() {
+    GTEST_FLAG_SET(death_test_style, "threadsafe");
+    if (std::getenv(variable) == nullptr) setenv(variable, scratch_.emplace().path().c_str(), 1);
+    folder = std::getenv(variable);
+  }
+  ~GpuProcess() override { unsetenv(variable); }
+
+  bool lacks_opencl() const { return scratch_ && device_names().back() != "GPU"; }
+
+  [[noreturn]] void print_absence() const {
+    setenv("OCL_ICD_VENDORS", folder.c_str(), 1);
+    unsetenv("OCL_ICD_FILENAMES");
+    std::fputs(error_of([] { runtime::find_device("GPU"); }).c_str(), stderr);
+    std::_Exit(0);
+  }
+
+  fs::path folder;
+
+ private:
+  static constexpr const char* variable = "TANNIN_TEST_FOLDER";
+  /// Only the parent has one.
+  std::optional<ScratchFolder> scratch_;
+};
+
+TEST_F(GpuProcess, AbsenceNamesItsCause) {
+  EXPECT_EXIT(print_absence(), ExitedWithCode(0), "There is no GPU device.*holds no vendor file");
+  EXPECT_EXIT((std::ofstream(folder / "maker.icd") << "libmissing-opencl.so" << std::flush, print_absence()),
+              ExitedWithCode(0), "maker.icd names a library that does not load .libmissing-opencl.so");
+  EXPECT_EXIT((setenv("CUDA_VISIBLE_DEVICES", "-1", 1), print_absence()), ExitedWithCode(0),
+              "CUDA_VISIBLE_DEVICES is set to '-1'");
+}
+
+/// Ends with the number of programs that it built from source, if its answer is right.
+[[noreturn]] void run_with_cache(const fs::path& folder, void (*damage)(const fs::path&) = nullptr) {
+  if (damage != nullptr) damage(fs::directory_iterator(folder)->path());
+  Trial trial;
+  trial.settings.cache_folder = folder;
+  trial.output(trial.input({5}) + 1);
+  std::_Exit(trial.matches({{5}}) ? spy.sources.load() : 100);
+}
+
+void cut_short(const fs::path& file) { fs::resize_file(file, fs::file_size(file) - 100); }
+
+void flip_a_byte(const fs::path& path) {
+  std::fstream file(path);
+  const int byte = file.seekg(-100, std::ios::end).get();
+  file.seekp(-100, std::ios::end).put(static_cast<char>(~byte));
+}
+
+TEST_F(GpuProcess, TheCacheSavesBuildsAndMendsItself) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  EXPECT_EXIT(run_with_cache(folder / "cache"), ExitedWithCode(1), "");
+  EXPECT_EXIT(run_with_cache(folder / "cache"), ExitedWithCode(0), "");
+  EXPECT_EXIT(run_with_cache(folder / "cache", cut_short), ExitedWithCode(1), "");
+  EXPECT_EXIT(run_with_cache(folder / "cache", flip_a_byte), ExitedWithCode(1), "");
+  EXPECT_EXIT(run_with_cache(folder / "cache"), ExitedWithCode(0), "");
+  // A file stands where the folder should be.
+  EXPECT_EXIT((std::ofstream(folder / "file"), run_with_cache(folder / "file")), ExitedWithCode(1), "");
+}
+
+[[noreturn]] void run_on_a_slow_discrete_card() {
+  spy.disguises_devices = true;
+  Trial trial;
+  const Term x = trial.input({any, any});
+  trial.output(x.transposed({1, 0}));
+  trial.output(x + 1);
+  for (const int64_t rows : {1100, 1101, 3}) EXPECT_TRUE(trial.matches({{rows, 1000}}));
+  EXPECT_GT(spy.later_slices, 0);
+  EXPECT_GT(spy.pinned_buffers, 0);
+  EXPECT_THAT(error_of([&] { run(trial.graph, "GPU", {Tensor(element::f32, {1 << 15, 1 << 10})}); }),
+              mentions("67108864"));
+  EXPECT_TRUE(trial.matches({{2, 2}}));
+  std::_Exit(testing::Test::HasFailure() ? 1 : 0);
+}
+
+TEST_F(GpuProcess, ADiscreteCardGetsPinnedTransfersShortLaunchesAndNoOversizedBuffer) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  EXPECT_EXIT(run_on_a_slow_discrete_card(), ExitedWithCode(0), "");
+}
+
+}  // namespace
+}  // namespace tannin::test
