@@ -52,6 +52,12 @@ Interpreter::Interpreter(const ir::Chain& chain, size_t first_step, const Operan
   stream_of(*operands.outputs[0]);
   translate(chain, first_step, operands);
   merge_axes(may_reshape);
+  // Short rows fill vectors badly, so a tile without gaps is run as one row.
+  for (Stream& stream : std::span(streams_).subspan(1)) {
+    const int64_t stride = stream.strides[row_sizes_.size() - 1];
+    const bool is_flat = stride == (stream.strides.back() == 0 && columns_ > 1 ? 0 : columns_);
+    if (stream.slot < 0 && columns_ > 1 && columns_ < simd::lanes && !is_flat) stream.slot = slots_++;
+  }
 }
 
 int Interpreter::stream_of(const View& view) {
@@ -134,8 +140,8 @@ void Interpreter::merge_axes(bool may_reshape) {
 
 void Interpreter::run(const Block& block) const {
   // With no slot there is nothing to keep in cache.
-  const int64_t tile =
-      slots_ == 0 ? std::numeric_limits<int32_t>::max() : std::min(most_tile_floats, pool_floats / slots_ / 16 * 16);
+  const int64_t tile = slots_ == 0 ? std::numeric_limits<int32_t>::max()
+                                   : std::min(most_tile_floats, pool_floats / slots_ / 16 * 16 - 16);
   const int64_t tile_columns = std::min(tile, block.columns.size());
   for (int64_t done = 0; done < block.rows;) {
     const int64_t row = block.row + done * block.row_step;
@@ -157,15 +163,18 @@ void Interpreter::run(const Block& block) const {
 
 void Interpreter::run_tile(const int64_t* offsets, int64_t rows, int64_t row_step, int64_t columns) const {
   alignas(64) std::array<float, pool_floats> pool;
-  const auto slot = [&](int index) { return pool.data() + index * round_up(rows * columns, 16); };
+  const auto slot = [&](int index) { return pool.data() + index * (round_up(rows * columns, 16) + 16); };
   const auto stride_of = [&](const Stream& stream) { return stream.strides[row_sizes_.size() - 1] * row_step; };
 
   std::array<simd::Matrix, most_streams> tiles;
   for (size_t i = 0; i < streams_.size(); ++i) {
     const Stream& stream = streams_[i];
     const bool is_broadcast = stream.strides.back() == 0;
-    if (stream.slot < 0) {
+    if (stream.view->type == element::f32) {
       tiles[i] = {data_of(*stream.view) + offsets[i], stride_of(stream), is_broadcast};
+      if (stream.slot < 0) continue;
+      simd::make_dense(tiles[i], rows, columns, slot(stream.slot));
+      tiles[i] = {slot(stream.slot), columns};
       continue;
     }
     tiles[i] = {slot(stream.slot), is_broadcast ? 1 : columns, is_broadcast};
@@ -182,7 +191,6 @@ void Interpreter::run_tile(const int64_t* offsets, int64_t rows, int64_t row_ste
   for (const Step& step : steps_) {
     const simd::Matrix result = matrix_of(step.result);
     std::array<simd::Matrix, 3> arguments;
-    // Short rows fill vectors badly, so a tile without gaps is run as one row.
     bool is_flat = result.stride == columns;
     for (size_t i = 0; i < step.arguments.size(); ++i) {
       simd::Matrix& x = arguments[i] = matrix_of(step.arguments[i]);

@@ -33,7 +33,7 @@ class Interpreter {
     const View* view;
     /// One for each of the row axes, and then 0 or 1 for the columns.
     ir::Ints strides;
-    /// Where it is converted to, unless it is f32.
+    /// Where it is staged, if it is not f32, or has short rows with gaps.
     int slot = -1;
   };
   struct Place {

@@ -33,7 +33,11 @@ struct Range {
   int64_t last = 0;
 
   int64_t size() const { return last - first; }
+  bool contains(int64_t index) const { return index >= first && index < last; }
 };
+
+/// Its size is not positive if there is none.
+inline Range overlap(Range a, Range b) { return {std::max(a.first, b.first), std::min(a.last, b.last)}; }
 
 /// Part `index` of `count` items, which are dealt in whole `grain`s into `parts` nearly equal parts.
 inline Range part_of(int64_t count, int64_t parts, int64_t index, int64_t grain = 1) {

@@ -29,7 +29,7 @@ void Packing::pack(Range rows, const std::byte* source, int64_t row_stride, std:
 void Packing::pack_outputs(Range outputs, const std::byte* source, int64_t row_stride, int64_t panel,
                            std::byte* to) const {
   const Range columns = panels_.columns(panel);
-  const Range taken{std::max(outputs.first, columns.first), std::min(outputs.last, columns.last)};
+  const Range taken = overlap(outputs, columns);
   if (taken.size() <= 0) return;
   simd::transpose(element_bytes(), source + (taken.first - outputs.first) * row_stride * element_bytes(), row_stride,
                   taken.size(), depth_, to + (taken.first - columns.first) * element_bytes(), panels_.width(panel),

@@ -90,6 +90,14 @@ std::vector<Phase> phases_of(const ir::Window& window, bool transposed) {
   return phases;
 }
 
+Range positions_of(const std::vector<Phase>& phases, size_t axis) {
+  Range all = phases[0].axes[axis].positions;
+  for (const Phase& phase : phases) {
+    all = {std::min(all.first, phase.axes[axis].positions.first), std::max(all.last, phase.axes[axis].positions.last)};
+  }
+  return all;
+}
+
 ir::Ints tap_places(const ir::Convolution& c) {
   ir::Ints places(c.taps());
   std::iota(places.begin(), places.end(), 0);

@@ -42,6 +42,7 @@ struct Phase {
 /// One line of a phase in one image. Pixels are counted over the whole batch.
 struct Line {
   Line(const Phase& phase, int64_t index);
+  Line(const Phase& phase, int64_t image, int64_t z, int64_t y) : phase(phase), image(image), z(z), y(y) {}
 
   /// The first pixel of the input line that these taps read, or -1 if that is padding.
   int64_t input_pixel(int64_t z_tap, int64_t y_tap) const;
@@ -56,6 +57,9 @@ struct Line {
 
 /// Those that have an output. A phase may have no taps.
 std::vector<Phase> phases_of(const ir::Window& window, bool transposed);
+
+/// The positions that any phase has along an axis.
+Range positions_of(const std::vector<Phase>& phases, size_t axis);
 
 /// For each tap of the model's kernel, its place in the order of the phases.
 ir::Ints tap_places(const ir::Convolution& convolution);

@@ -25,14 +25,15 @@ WeightShape shape_of_weights(const ir::Convolution& c) {
 std::unique_ptr<Job> prepare_fastest(const Machine& machine, const ConvolutionProblem& problem) {
   if (problem.convolution.is_depthwise()) return prepare_depthwise(machine, problem);
   const auto cycles = [&](const ConvolutionAlgorithm* algorithm) { return algorithm->cycles(machine, problem); };
-  return std::ranges::min({&direct_convolution, &winograd_convolution}, {}, cycles)->prepare(machine, problem);
+  return std::ranges::min({&direct_convolution, &planar_convolution, &winograd_convolution}, {}, cycles)
+      ->prepare(machine, problem);
 }
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const ir::Convolution c = *convolution_of(call);
   const WeightShape shape = shape_of_weights(c);
   const auto& constant = call.input(1).constant;
-  const PackedWeights* packed = constant ? &store.add(constant, shape, !c.is_depthwise()) : nullptr;
+  const PackedWeights* packed = constant ? &store.add(constant, shape, !has_few_outputs(c)) : nullptr;
   const auto prepare = [=](const Machine& machine, const Operands& operands) {
     return prepare_fastest(machine, {operands, c, shape, packed, phases_of(window_of(operands.call), c.transposed)});
   };

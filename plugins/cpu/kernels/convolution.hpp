@@ -25,7 +25,10 @@ struct ConvolutionAlgorithm {
   std::unique_ptr<Job> (*prepare)(const Machine& machine, const ConvolutionProblem& problem);
 };
 
-extern const ConvolutionAlgorithm direct_convolution, winograd_convolution;
+extern const ConvolutionAlgorithm direct_convolution, planar_convolution, winograd_convolution;
+
+/// Only then may the planar algorithm run, for which the weights are one panel of f32.
+inline bool has_few_outputs(const ir::Convolution& c) { return c.outputs < 2 * simd::lanes; }
 
 std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const ConvolutionProblem& problem);
 

@@ -61,7 +61,7 @@ class DirectJob final : public ConvolutionJob {
         table[i] = line + x * input.row_stride;
         continue;
       }
-      const Range inside{std::max<int64_t>(x, 0), std::min(x + span, axis.input_size)};
+      const Range inside = overlap({x, x + span}, {0, axis.input_size});
       table[i] = zeros_.data();
       if (line == nullptr || inside.size() <= 0) continue;
       std::fill_n(edges, span * c.inputs, 0.0F);
@@ -139,11 +139,11 @@ class DirectJob final : public ConvolutionJob {
 double cycles(const Machine& /*machine*/, const ConvolutionProblem& problem) {
   const ir::Convolution& c = problem.convolution;
   // With one vector of outputs, each FMA needs a load of its own.
-  const double slowdown = c.outputs <= simd::lanes ? 1.4 : 1;
+  const double slowdown = c.outputs <= simd::lanes ? 1.3 : 1;
   double total = 0;
   for (const Phase& phase : problem.phases) {
-    total +=
-        product_cycles(1.0 * problem.images() * phase.positions(), phase.taps() * (c.inputs + 2), Panels(c.outputs));
+    total += product_cycles(1.0 * problem.images() * phase.positions(),
+                            phase.taps() * (c.inputs + (c.inputs < 16 ? 1 : 3)) + 8, Panels(c.outputs));
   }
   return total * c.groups * slowdown;
 }

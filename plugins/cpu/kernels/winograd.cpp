@@ -1,7 +1,7 @@
-// Winograd convolution on tiles of 6 x 6 inputs. A chunk transforms a block of tiles, multiplies them by the transformed
-// weights in 36 GEMMs, and transforms the products, all in cache. Taps along the depth are segments of those GEMMs, a
-// dilated convolution is several interleaved plain ones, and the phases of a transposed one share their input tiles.
-// No transformed weight is stored with the model, as that would take four times the memory.
+// Winograd convolution on tiles of 6 x 6 inputs. A chunk transforms a block of tiles, multiplies them by the
+// transformed weights in 36 GEMMs, and transforms the products, all in cache. Taps along the depth are segments of
+// those GEMMs, a dilated convolution is several interleaved plain ones, and the phases of a transposed one share their
+// input tiles. No transformed weight is stored with the model, as that would take four times the memory.
 
 #include <bit>
 #include <cmath>
@@ -21,7 +21,7 @@ constexpr int64_t skew = 16;
 uint32_t bits_inside(int64_t first, int64_t step, int count, Range range) {
   if (first >= range.first && first + (count - 1) * step < range.last) return (1U << count) - 1;
   uint32_t bits = 0;
-  for (int i = 0; i < count; ++i, first += step) bits |= (first >= range.first && first < range.last ? 1U : 0U) << i;
+  for (int i = 0; i < count; ++i, first += step) bits |= (range.contains(first) ? 1U : 0U) << i;
   return bits;
 }
 
@@ -67,8 +67,12 @@ class WinogradJob final : public ConvolutionJob {
     const int64_t group = index / p_.all_panels;
     const int64_t in_phase = index % p_.all_panels / std::ssize(phases);
     const Range own = p_.panels.columns(in_phase);
-    return {index, group, phases[index % phases.size()], in_phase,
-            {group * c.outputs + own.first, group * c.outputs + own.last}, p_.panels.width(in_phase)};
+    return {index,
+            group,
+            phases[index % phases.size()],
+            in_phase,
+            {group * c.outputs + own.first, group * c.outputs + own.last},
+            p_.panels.width(in_phase)};
   }
 
   Range channels_of(int64_t piece) const {
@@ -88,8 +92,8 @@ class WinogradJob final : public ConvolutionJob {
     }
   }
 
-  // Calls body(patch of input pixels, its row in the GEMMs' a) for each tile that a block reads. With `whole_lines`, only
-  // for the first of each line, and with the number of tiles in it.
+  // Calls body(patch of input pixels, its row in the GEMMs' a) for each tile that a block reads. With `whole_lines`,
+  // only for the first of each line, and with the columns that the line would cover without dilation.
   template <typename Body>
   void for_input_tiles(int64_t block, bool whole_lines, const Body& body) const {
     const Range slices = p_.slices_of(block);
@@ -105,7 +109,7 @@ class WinogradJob final : public ConvolutionJob {
           const int64_t x = width.input(p_.axes[2].position(run.first + i), 0);
           body(simd::Patch{line + x, height.tap_step * width.input_size, width.tap_step, ys,
                            bits_inside(x, width.tap_step, side, {0, width.input_size})},
-               slice * tiles + place + i, run.size());
+               slice * tiles + place + i, Range{x, x + run.size() * p_.outputs + p_.kernel - 1});
         }
       });
     }
@@ -120,42 +124,47 @@ class WinogradJob final : public ConvolutionJob {
       for_tile_lines(block, [&](int64_t image, int64_t y, Range run, int64_t place) {
         const auto& [depth, height, width] = phase.axes;
         const int64_t z = p_.axes[0].position(slices.first + slice);
-        if (z < depth.positions.first || z >= depth.positions.last) return;
-        const int64_t line = ((image * depth.output_size + depth.output(z)) * height.output_size + height.output(y)) * width.output_size;
+        if (!depth.positions.contains(z)) return;
+        const int64_t line = Line(phase, image, z, y).output_pixel(0);
         const uint32_t ys = bits_inside(y, height.tap_step, p_.outputs, height.positions);
         for (int64_t i = 0; i < (whole_lines ? 1 : run.size()); ++i) {
           const int64_t x = p_.axes[2].position(run.first + i);
-          body(simd::Patch{line + width.output(x), height.tap_step * height.output_step * width.output_size,
-                           width.tap_step * width.output_step, ys, bits_inside(x, width.tap_step, p_.outputs, width.positions)},
-               slice * tiles + place + i, run.size());
+          body(simd::Patch{line + x * width.output_step, height.tap_step * height.output_step * width.output_size,
+                           width.tap_step * width.output_step, ys,
+                           bits_inside(x, width.tap_step, p_.outputs, width.positions)},
+               slice * tiles + place + i, Range{x, x + run.size() * p_.outputs});
         }
       });
     }
   }
 
-  // The transforms would wait for memory, so the GEMMs fetch this panel's outputs and, at the last, the next block's inputs.
+  // The transforms would wait for memory, so the GEMMs fetch this panel's outputs and, at the last, the next block's
+  // inputs.
   simd::Wishes wishes_of(const Panel& panel, int64_t block, bool is_last, float* scratch) const {
     auto* strips = reinterpret_cast<simd::Wishes::Strip*>(scratch + strips_);
     simd::Wishes wishes{strips, strips};
     double lines = 0;
-    const auto wish = [&](const float* data, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step, int64_t pixels) {
+    const auto wish = [&](const float* data, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step,
+                          int64_t pixels) {
       const int64_t runs = stride * step == channels ? 1 : pixels;
       for (uint32_t ys = patch.ys; ys != 0; ys &= ys - 1) {
         const float* first = data + (patch.first + std::countr_zero(ys) * patch.y_step) * stride;
         const auto size = static_cast<int64_t>(sizeof(float));
-        *wishes.end++ = {reinterpret_cast<const std::byte*>(first), runs, pixels / runs * channels * size, step * stride * size};
+        *wishes.end++ = {reinterpret_cast<const std::byte*>(first), runs, pixels / runs * channels * size,
+                         step * stride * size};
         lines += runs * ceil_div(pixels / runs * channels, 16);
       }
     };
     if (is_last && block + 1 < p_.blocks() && KNOB(WPI, 1)) {
-      for_input_tiles(block + 1, true, [&](const simd::Patch& patch, int64_t, int64_t tiles) {
-        wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, tiles * p_.outputs + p_.kernel - 1);
+      for_input_tiles(block + 1, true, [&](const simd::Patch& patch, int64_t, Range xs) {
+        wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, xs.size());
       });
     }
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
-    if (KNOB(WPO, 1)) for_output_tiles(panel.phase, block, true, [&](const simd::Patch& patch, int64_t, int64_t tiles) {
-      wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, tiles * p_.outputs);
-    });
+    if (KNOB(WPO, 1))
+      for_output_tiles(panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
+        wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
+      });
     wishes.pace = lines / (1.0 * pieces_ * points * p_.slices_of(block).size() * p_.tiles_of(block).size());
     return wishes;
   }
@@ -193,8 +202,9 @@ class WinogradJob final : public ConvolutionJob {
   void transform_inputs(int64_t group, int64_t block, float* v) const {
     const float* data = data_of(input) + group * c.inputs;
     const int64_t stride = input.row_stride;
-    for_input_tiles(block, false, [&](const simd::Patch& pixels, int64_t row, int64_t) {
-      const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys, pixels.xs};
+    for_input_tiles(block, false, [&](const simd::Patch& pixels, int64_t row, Range) {
+      const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys,
+                              pixels.xs};
       for (int64_t piece = 0; piece < pieces_; ++piece) {
         simd::winograd_input(data + channels_of(piece).first, patch, channels_of(piece).size(),
                              v + piece * points * v_stride_ + row * p_.piece_channels, v_stride_);
@@ -246,11 +256,19 @@ class WinogradJob final : public ConvolutionJob {
 
   void transform_outputs(const Panel& panel, int64_t block, const float* m) const {
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
-    for_output_tiles(panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, int64_t) {
+    for_output_tiles(panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, Range) {
       simd::winograd_output(p_.kernel, m + row * panel.width, m_stride_, panel.columns.size(), sink, patch);
-      for (uint32_t ys = epilogue.has_rest() && patch.xs != 0 ? patch.ys : 0; ys != 0; ys &= ys - 1) {
-        epilogue.finish({patch.first + std::countr_zero(ys) * patch.y_step + std::countr_zero(patch.xs) * patch.x_step,
-                         std::popcount(patch.xs), panel.columns, patch.x_step});
+    });
+    if (!epilogue.has_rest()) return;
+    // Without dilation, a line of tiles has no gaps.
+    const PhaseAxis& width = panel.phase.axes[2];
+    for_output_tiles(panel.phase, block, width.tap_step == 1, [&](const simd::Patch& patch, int64_t, Range xs) {
+      const int64_t skipped =
+          width.tap_step == 1 ? std::max<int64_t>(0, width.positions.first - xs.first) : std::countr_zero(patch.xs);
+      const int64_t count = width.tap_step == 1 ? overlap(xs, width.positions).size() : std::popcount(patch.xs);
+      for (uint32_t ys = count > 0 ? patch.ys : 0; ys != 0; ys &= ys - 1) {
+        epilogue.finish({patch.first + std::countr_zero(ys) * patch.y_step + skipped * patch.x_step, count,
+                         panel.columns, patch.x_step});
       }
     });
   }

@@ -24,10 +24,7 @@ constexpr int64_t slices_in_block = 8;
 
 TileAxis::TileAxis(const std::vector<Phase>& phases, size_t axis, int64_t outputs)
     : step(axis == 0 ? 1 : phases[0].axes[axis].tap_step), outputs(outputs) {
-  Range all = phases[0].axes[axis].positions;
-  for (const Phase& phase : phases) {
-    all = {std::min(all.first, phase.axes[axis].positions.first), std::max(all.last, phase.axes[axis].positions.last)};
-  }
+  const Range all = positions_of(phases, axis);
   origin = all.first;
   count = all.size() / (step * outputs) * step + std::min(step, all.size() % (step * outputs));
 }
@@ -61,7 +58,8 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
                    tiles >= KNOB(WMANY, 96) * machine.threads;
 
   // A block's inputs and products should stay in L2, if that leaves enough tiles to pay for getting the weights.
-  const int64_t fitting = machine.l2_bytes * KNOB(WFIT, 50) / 100 / (points * (inputs + panels.widest()) * sizeof(float));
+  const int64_t fitting =
+      machine.l2_bytes * KNOB(WFIT, 50) / 100 / (points * (inputs + panels.widest()) * sizeof(float));
   const int64_t block = std::clamp<int64_t>(fitting, shares_weights ? KNOB(WLEAST, 24) : KNOB(WFLY, 96), 96);
   slice_runs = ceil_div(axes[0].count, slices_in_block);
   grain = axes[0].count > 1 ? 1 : simd::tile_rows(panels.widest());
@@ -70,14 +68,17 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
 
   // More chunks are had by cutting the panels, which repeats the input transform, or the tiles, which repeats the work
   // on the weights.
-  const double input_cycles = tile_transform_cycles * tiles * vectors_in(inputs) * (most_slices() + halo) / most_slices();
-  const double own_cycles = tiles * vectors * (points * (depth_taps * inputs + gemm_overhead) / 2.0 + tile_transform_cycles);
+  const double input_cycles =
+      tile_transform_cycles * tiles * vectors_in(inputs) * (most_slices() + halo) / most_slices();
+  const double own_cycles =
+      tiles * vectors * (points * (depth_taps * inputs + gemm_overhead) / 2.0 + tile_transform_cycles);
   const double weight_cycles = weight_vectors * (shares_weights ? weight_read_cycles : weight_transform_cycles);
   cycles = INFINITY;
   for (int64_t runs = 1; runs <= std::min<int64_t>(all_panels, machine.threads); ++runs) {
     const int64_t others = runs * groups * slice_runs;
     const int64_t cuts = std::min(grains, round_up(least_runs, ceil_div(machine.threads, others)));
-    const double idle = 1.0 * round_up(cuts * others, machine.threads) / (cuts * others) * round_up(all_panels, runs) / all_panels;
+    const double idle =
+        1.0 * round_up(cuts * others, machine.threads) / (cuts * others) * round_up(all_panels, runs) / all_panels;
     const double total = groups * (own_cycles + runs * input_cycles + cuts * slice_runs * weight_cycles) * idle;
     if (total >= cycles) continue;
     cycles = total;

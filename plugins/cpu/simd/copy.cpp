@@ -48,46 +48,62 @@ HWY_INLINE void put(Vector x, uint16_t* to, const Part& part) {
   if (part.count < width) std::memcpy(to, copy, part.count * sizeof(uint16_t));
 }
 
-// Each round rotates the bits of an element's (row, column) index by one, so log2(width) rounds swap the two.
-HWY_INLINE void transpose_square(Vector (&square)[width]) {
+// Each round rotates the bits of an element's index by one, so log2(n) rounds transpose a matrix of n columns.
+template <int Columns, int Count>
+HWY_INLINE void transpose_vectors(Vector (&x)[Count]) {
   TANNIN_UNROLL
-  for (int left = width; left > 1; left /= 2) {
-    Vector next[width];
+  for (int left = Columns; left > 1; left /= 2) {
+    Vector next[Count];
     TANNIN_UNROLL
-    for (int i = 0; i < width / 2; ++i) {
-      next[i] = hn::ConcatEven(floats, square[2 * i + 1], square[2 * i]);
-      next[i + width / 2] = hn::ConcatOdd(floats, square[2 * i + 1], square[2 * i]);
+    for (int i = 0; i < Count / 2; ++i) {
+      next[i] = hn::ConcatEven(floats, x[2 * i + 1], x[2 * i]);
+      next[i + Count / 2] = hn::ConcatOdd(floats, x[2 * i + 1], x[2 * i]);
     }
     TANNIN_UNROLL
-    for (int i = 0; i < width; ++i) square[i] = next[i];
+    for (int i = 0; i < Count; ++i) x[i] = next[i];
   }
 }
 
-// Planes to pixels of two, three or four channels, which would fill little of a square. Returns the pixels done.
-int64_t interleave(const float* planes, int64_t stride, int64_t channels, int64_t pixels, float* to) {
-  int64_t i = 0;
-  for (; i + width <= pixels; i += width) {
-    const auto plane = [&](int channel) { return load(planes + channel * stride + i); };
-    if (channels == 2) hn::StoreInterleaved2(plane(0), plane(1), floats, to + 2 * i);
-    if (channels == 3) hn::StoreInterleaved3(plane(0), plane(1), plane(2), floats, to + 3 * i);
-    if (channels == 4) hn::StoreInterleaved4(plane(0), plane(1), plane(2), plane(3), floats, to + 4 * i);
-  }
-  return i;
-}
-
-int64_t deinterleave(const float* from, int64_t channels, int64_t pixels, float* planes, int64_t stride) {
-  int64_t i = 0;
-  for (; i + width <= pixels; i += width) {
-    Vector x[4] = {zero(), zero(), zero(), zero()};
-    if (channels == 2) hn::LoadInterleaved2(floats, from + 2 * i, x[0], x[1]);
-    if (channels == 3) hn::LoadInterleaved3(floats, from + 3 * i, x[0], x[1], x[2]);
-    if (channels == 4) hn::LoadInterleaved4(floats, from + 4 * i, x[0], x[1], x[2], x[3]);
+// Between planes and dense pixels of a few channels, which would fill little of a square. They take whole vectors.
+template <int Channels>
+HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels, float* to) {
+  for (int64_t i = 0; i < pixels; i += width, to += Channels * width) {
+    Vector x[Channels];
     TANNIN_UNROLL
-    for (int channel = 0; channel < 4; ++channel) {
-      if (channel < channels) store(x[channel], planes + channel * stride + i);
+    for (int c = 0; c < Channels; ++c) x[c] = load(planes + c * stride + i);
+    if constexpr (Channels == 3) {
+      hn::StoreInterleaved3(x[0], x[1], x[2], floats, to);
+    } else {
+      transpose_vectors<width>(x);
+      TANNIN_UNROLL
+      for (int c = 0; c < Channels; ++c) store(x[c], to + c * width);
     }
   }
-  return i;
+}
+
+template <int Channels>
+HWY_FLATTEN void deinterleave(const float* from, int64_t pixels, float* planes, int64_t stride) {
+  for (int64_t i = 0; i < pixels; i += width, from += Channels * width) {
+    Vector x[Channels];
+    if constexpr (Channels == 3) {
+      hn::LoadInterleaved3(floats, from, x[0], x[1], x[2]);
+    } else {
+      TANNIN_UNROLL
+      for (int c = 0; c < Channels; ++c) x[c] = load(from + c * width);
+      transpose_vectors<Channels>(x);
+    }
+    TANNIN_UNROLL
+    for (int c = 0; c < Channels; ++c) store(x[c], planes + c * stride + i);
+  }
+}
+
+// Calls body(channels as a constant), and returns true, if those two take so many.
+template <typename Body>
+bool with_few(int64_t channels, const Body& body) {
+  const auto tries = [&]<int... Count>(std::integer_sequence<int, Count...>) {
+    return ((channels == Count && (body(std::integral_constant<int, Count>()), true)) || ...);
+  };
+  return tries(std::integer_sequence<int, 2, 3, 4, 8>());
 }
 
 template <typename T>
@@ -101,7 +117,7 @@ HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int6
       for (int i = 0; i < width; ++i) {
         square[i] = i < height.count ? get(source + (row + i) * source_stride + column, part) : zero();
       }
-      transpose_square(square);
+      transpose_vectors<width>(square);
       TANNIN_UNROLL
       for (int i = 0; i < width; ++i) {
         if (i >= part.count) break;
@@ -126,6 +142,13 @@ void copy(size_t element_bytes, const void* source, void* destination, Axis oute
   }
 }
 
+void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense) {
+  const Part part(columns);
+  for (int64_t row = 0; row < rows; ++row, x.data += x.stride) {
+    store(x.is_broadcast ? all(*x.data) : load(x.data, part), dense + row * columns);
+  }
+}
+
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places) {
   if (element_bytes == 2) {
@@ -134,13 +157,19 @@ void transpose(size_t element_bytes, const void* source, int64_t source_stride, 
   }
   const auto* from = static_cast<const float*>(source);
   auto* to = static_cast<float*>(destination);
-  const auto are_pixels = [&](int64_t size, int64_t stride) { return places == nullptr && size == stride && size >= 2 && size <= 4; };
+  if (places == nullptr && (rows == 1 || columns == 1)) {
+    return copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, destination_stride} : Axis{rows, source_stride, 1});
+  }
   int64_t row = 0;
   int64_t column = 0;
-  if (are_pixels(rows, destination_stride)) {
-    column = interleave(from, source_stride, rows, columns, to);
-  } else if (are_pixels(columns, source_stride)) {
-    row = deinterleave(from, columns, rows, to, destination_stride);
+  const auto to_pixels = [&](auto count) {
+    interleave<count>(from, source_stride, column = columns / width * width, to);
+  };
+  const auto to_planes = [&](auto count) {
+    deinterleave<count>(from, row = rows / width * width, to, destination_stride);
+  };
+  if (places == nullptr && !(rows == destination_stride && with_few(rows, to_pixels)) && columns == source_stride) {
+    with_few(columns, to_planes);
   }
   transpose_elements(from + row * source_stride + column, source_stride, rows - row, columns - column,
                      to + column * destination_stride + row, destination_stride, places);

@@ -16,59 +16,14 @@ constexpr int rows_for(int vectors) { return std::min(most_rows, registers * 3 /
 // The steps of depth that take one cache line of a row of a. Prefetches are issued once for so many.
 constexpr int stretch = cache_line / sizeof(float);
 
-// Each stretch fetches so many more lines.
+// Each stretch fetches so many more bytes.
 struct Fetch {
   const char* address;
-  int64_t lines;
+  const char* end;
+  int64_t bytes;
 };
 
-template <int Rows, int Vectors, typename Weight>
-HWY_FLATTEN void tile(const Gemm& g, int64_t first, Fetch fetch) {
-  constexpr int panel = Vectors * width;
-
-  Vector sums[Rows][Vectors];
-  if (g.partial != nullptr) {
-    for_tile(sums, [&](Vector& x, int r, int v) { x = load(g.partial + (first + r) * panel + v * width); });
-  } else {
-    for_tile(sums, [](Vector& x, int, int) { x = zero(); });
-  }
-
-  const auto* b = static_cast<const Weight*>(g.b);
-  const int64_t step = g.a_step;
-  const int64_t end = g.depth * step;
-  for (int64_t segment = 0; segment < g.segments; ++segment) {
-    const float* a[Rows];
-    TANNIN_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      a[r] = g.a_table != nullptr ? g.a_table[segment * g.rows + first + r] + g.a_offset
-                                  : g.a + (first + r) * g.a_stride + segment * g.a_segment_stride;
-    }
-    // The next tile's rows mostly lie as this one's do.
-    const bool is_listed = g.a_table != nullptr && first + Rows < g.rows;
-    const int64_t to_next =
-        is_listed ? g.a_table[segment * g.rows + first + Rows] + g.a_offset - a[0] : Rows * g.a_stride;
-    for (int64_t k = 0; k != end;) {
-      TANNIN_UNROLL
-      for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + k + to_next);
-      for (int64_t line = 0; line < fetch.lines; ++line, fetch.address += cache_line)
-        __builtin_prefetch(fetch.address, 0, 2);
-      const int64_t stop = std::min(end, k + stretch * step);
-      do {
-        Vector weights[Vectors];
-        TANNIN_UNROLL
-        for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * width);
-        for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
-        b += panel;
-      } while ((k += step) != stop);
-    }
-  }
-  int64_t rows[Rows];
-  TANNIN_UNROLL
-  for (int r = 0; r < Rows; ++r) rows[r] = g.c_rows != nullptr ? g.c_rows[first + r] : first + r;
-  write(sums, g.c, [&](int r) { return rows[r]; }, 0, Part(g.columns - (Vectors - 1) * width));
-}
-
-void fetch_wishes(Wishes& wishes, int64_t lines) {
+HWY_NOINLINE void fetch_wishes(Wishes& wishes, int64_t lines) {
   while (lines > 0 && wishes.next != wishes.end) {
     Wishes::Strip& strip = *wishes.next;
     const int64_t end = std::min(strip.run_bytes, wishes.done_bytes + lines * cache_line);
@@ -81,13 +36,78 @@ void fetch_wishes(Wishes& wishes, int64_t lines) {
   }
 }
 
-using Tile = void (*)(const Gemm&, int64_t, Fetch);
+template <int Rows, int Vectors, typename Weight>
+HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const Gemm& g, int64_t first, Fetch& fetch) {
+  const auto* b = static_cast<const Weight*>(g.b);
+  const int64_t step = g.a_step;
+  const int64_t end = g.depth * step;
+  for (int64_t segment = 0; segment < g.segments; ++segment) {
+    const float* a[Rows];
+    // The next tile's rows mostly lie as this one's do.
+    int64_t to_next = Rows * g.a_stride;
+    if (g.a_table != nullptr) {
+      const float* const* table = g.a_table + segment * g.rows + first;
+      TANNIN_UNROLL
+      for (int r = 0; r < Rows; ++r) a[r] = table[r] + g.a_offset;
+      if (first + Rows < g.rows) to_next = table[Rows] - table[0];
+    } else {
+      a[0] = g.a + first * g.a_stride + segment * g.a_segment_stride;
+      TANNIN_UNROLL
+      for (int r = 1; r < Rows; ++r) a[r] = a[r - 1] + g.a_stride;
+    }
+    for (int64_t k = 0; k != end;) {
+      TANNIN_UNROLL
+      for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + k + to_next);
+      const char* last = std::min(fetch.address + fetch.bytes, fetch.end);
+      for (; fetch.address < last; fetch.address += cache_line) __builtin_prefetch(fetch.address, 0, 2);
+      const int64_t stop = std::min(end, k + stretch * step);
+      do {
+        Vector weights[Vectors];
+        TANNIN_UNROLL
+        for (int v = 0; v < Vectors; ++v) weights[v] = load(b + v * width);
+        for_tile(sums, [&](Vector& x, int r, int v) { x = hn::MulAdd(all(a[r][k]), weights[v], x); });
+        b += Vectors * width;
+      } while ((k += step) != stop);
+    }
+  }
+}
+
+template <int Rows, int Vectors, typename Weight>
+HWY_FLATTEN void multiply_tiles(const Gemm& g, int64_t first, int64_t last, Fetch& fetch) {
+  const Part last_lanes(g.columns - (Vectors - 1) * width);
+  const int64_t wished = g.wishes != nullptr ? static_cast<int64_t>(g.wishes->pace * Rows) + 1 : 0;
+  for (; first < last; first += Rows) {
+    if (wished > 0) fetch_wishes(*g.wishes, wished);
+    Vector sums[Rows][Vectors];
+    if (g.partial != nullptr) {
+      for_tile(sums, [&](Vector& x, int r, int v) { x = load(g.partial + ((first + r) * Vectors + v) * width); });
+    } else {
+      for_tile(sums, [](Vector& x, int, int) { x = zero(); });
+    }
+    if (g.fetches_sink && g.c_rows == nullptr) {
+      for_tile(sums,
+               [&](Vector&, int r, int v) { __builtin_prefetch(g.c.data + (first + r) * g.c.stride + v * width, 1); });
+      if (g.c.residual != nullptr) {
+        for_tile(sums, [&](Vector&, int r, int v) {
+          __builtin_prefetch(g.c.residual + (first + r) * g.c.residual_stride + v * width);
+        });
+      }
+    }
+    accumulate<Rows, Vectors, Weight>(sums, g, first, fetch);
+    int64_t rows[Rows];
+    TANNIN_UNROLL
+    for (int r = 0; r < Rows; ++r) rows[r] = g.c_rows != nullptr ? g.c_rows[first + r] : first + r;
+    write(sums, g.c, [&](int r) { return rows[r]; }, 0, last_lanes);
+  }
+}
+
+using Tiles = void (*)(const Gemm&, int64_t, int64_t, Fetch&);
 
 template <typename Weight, size_t... Index>
 constexpr auto make_tiles(std::index_sequence<Index...> /*indices*/) {
   constexpr auto vectors = [](int index) { return index / most_rows + 1; };
   constexpr auto rows = [=](int index) { return std::min(index % most_rows + 1, rows_for(vectors(index))); };
-  return std::array<Tile, sizeof...(Index)>{tile<rows(Index), vectors(Index), Weight>...};
+  return std::array<Tiles, sizeof...(Index)>{multiply_tiles<rows(Index), vectors(Index), Weight>...};
 }
 
 template <typename Weight>
@@ -103,30 +123,17 @@ int64_t tile_rows(int64_t columns) { return rows_for(static_cast<int>((columns +
 
 void gemm(const Gemm& g) {
   const int vectors = static_cast<int>((g.columns + width - 1) / width);
-  const Tile* by_rows = (g.b_is_half ? tiles<Half> : tiles<float>).data() + (vectors - 1) * most_rows;
+  const Tiles* by_rows = (g.b_is_half ? tiles<Half> : tiles<float>).data() + (vectors - 1) * most_rows;
   // The tiles are as even as they can be, since a thin one runs below the peak.
   const int rows = static_cast<int>(g.rows);
   const int count = (rows + rows_for(vectors) - 1) / rows_for(vectors);
-  const int64_t stretches = (g.depth + stretch - 1) / stretch * g.segments;
-  const int64_t lines = (g.ahead_bytes + cache_line - 1) / cache_line;
-  Fetch fetch{static_cast<const char*>(g.ahead), lines > 0 ? (lines + stretches * count - 1) / (stretches * count) : 0};
-  const char* const fetch_end = fetch.address + g.ahead_bytes;
-  for (int i = 0, first = 0; i < count; ++i, fetch.address += fetch.lines * stretches * cache_line) {
-    if (fetch.address >= fetch_end) fetch.lines = 0;
-    const int taken = rows / count + (i < rows % count ? 1 : 0);
-    if (g.wishes != nullptr) fetch_wishes(*g.wishes, static_cast<int64_t>(g.wishes->pace * taken) + 1);
-    if (g.fetches_sink) {
-      for (int r = first; r < first + taken; ++r) {
-        const int64_t row = g.c_rows != nullptr ? g.c_rows[r] : r;
-        for (int64_t column = 0; column < g.columns; column += 16) {
-          __builtin_prefetch(g.c.data + row * g.c.stride + column, 1, 3);
-          if (g.c.residual != nullptr) __builtin_prefetch(g.c.residual + row * g.c.residual_stride + column, 0, 3);
-        }
-      }
-    }
-    by_rows[taken - 1](g, first, fetch);
-    first += taken;
-  }
+  const int thin = rows / count;
+  const int in_thick = rows % count * (thin + 1);
+  const int64_t stretches = (g.depth + stretch - 1) / stretch * g.segments * count;
+  const auto* ahead = static_cast<const char*>(g.ahead);
+  Fetch fetch{ahead, ahead + g.ahead_bytes, g.ahead_bytes / std::max<int64_t>(stretches, 1)};
+  if (in_thick > 0) by_rows[thin](g, 0, in_thick, fetch);
+  by_rows[thin - 1](g, in_thick, rows, fetch);
 }
 
 }  // namespace tannin::cpu::simd

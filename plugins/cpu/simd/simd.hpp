@@ -128,6 +128,28 @@ void winograd_weights(int kernel, int row, const void* weights, bool is_half, in
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
                      const Patch& patch);
 
+// planar.cpp
+
+constexpr int planar_run_vectors = 8;
+
+/// Row o of the sink is a plane: pixel p is the sum over the taps of input[p + tap.input] * weights[tap.weight + o].
+/// The sink's scale, bias and slope go by row. Up to `planar_run_vectors` beyond the pixels are read and written.
+struct PlanarConvolution {
+  struct Tap {
+    int64_t input;
+    int64_t weight;
+  };
+
+  const float* input;
+  std::span<const Tap> taps;
+  const float* weights;
+  int64_t outputs;
+  int64_t pixels;
+  Sink sink;
+};
+
+void convolve_planes(const PlanarConvolution& convolution);
+
 // window.cpp
 
 /// One output row of a depthwise convolution or a pool: pixel x reads pixels first + x * stride + tap * dilation of
@@ -222,6 +244,8 @@ struct Axis {
 
 /// Elements have 1, 2, 4 or 8 bytes.
 void copy(size_t element_bytes, const void* source, void* destination, Axis outer, Axis inner);
+/// Joins rows that are shorter than a vector. It may write a vector beyond them.
+void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense);
 /// destination[column][row] = source[row][column], for elements of 2 or 4 bytes. With `places`, the column goes to row
 /// places[column] of the destination.
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,

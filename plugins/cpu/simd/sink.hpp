@@ -13,34 +13,33 @@ HWY_INLINE void for_tile(Vector (&tile)[Rows][Vectors], const Body& body) {
   }
 }
 
+/// Applies the sink's formula. per_channel(values, r, v) and residual(r, v) give the operands of one vector.
+template <int Rows, int Vectors, typename PerChannel, typename Residual>
+HWY_INLINE void finish(Vector (&tile)[Rows][Vectors], const Sink& sink, const PerChannel& per_channel,
+                       const Residual& residual) {
+  if (sink.scale != nullptr) for_tile(tile, [&](Vector& x, int r, int v) { x *= per_channel(sink.scale, r, v); });
+  if (sink.bias != nullptr) for_tile(tile, [&](Vector& x, int r, int v) { x += per_channel(sink.bias, r, v); });
+  if (sink.residual != nullptr) for_tile(tile, [&](Vector& x, int r, int v) { x += residual(r, v); });
+  if (sink.activation == Sink::Activation::clamp) {
+    for_tile(tile, [&](Vector& x, int, int) { x = clamp(x, all(sink.low), all(sink.high)); });
+  } else if (sink.activation == Sink::Activation::leaky) {
+    for_tile(tile, [&](Vector& x, int r, int v) { x = leaky_relu(x, per_channel(sink.slope, r, v)); });
+  } else if (sink.activation == Sink::Activation::hswish) {
+    for_tile(tile, [](Vector& x, int, int) { x *= hsigmoid(x); });
+  }
+}
+
 /// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
 /// `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
 template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
 HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
                       Lanes last) {
-  const auto part = [&](const float* row, int v) {
+  const auto part = [&](const float* row, int, int v) {
     return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
-  const auto with_columns = [&](const float* row, const auto& combine) {
-    Vector operands[Vectors];
-    TANNIN_UNROLL
-    for (int v = 0; v < Vectors; ++v) operands[v] = part(row, v);
-    for_tile(tile, [&](Vector& x, int, int v) { x = combine(x, operands[v]); });
-  };
-  if (sink.scale != nullptr) with_columns(sink.scale, [](Vector x, Vector scale) { return x * scale; });
-  if (sink.bias != nullptr) with_columns(sink.bias, [](Vector x, Vector bias) { return x + bias; });
-  if (const float* residual = sink.residual; residual != nullptr) {
-    for_tile(tile, [&](Vector& x, int r, int v) {
-      if (!MaySkip || row_of(r) >= 0) x += part(residual + row_of(r) * sink.residual_stride, v);
-    });
-  }
-  if (sink.activation == Sink::Activation::clamp) {
-    for_tile(tile, [&](Vector& x, int, int) { x = clamp(x, all(sink.low), all(sink.high)); });
-  } else if (sink.activation == Sink::Activation::leaky) {
-    with_columns(sink.slope, [](Vector x, Vector slope) { return leaky_relu(x, slope); });
-  } else if (sink.activation == Sink::Activation::hswish) {
-    for_tile(tile, [](Vector& x, int, int) { x *= hsigmoid(x); });
-  }
+  finish(tile, sink, part, [&](int r, int v) {
+    return MaySkip && row_of(r) < 0 ? zero() : part(sink.residual + row_of(r) * sink.residual_stride, r, v);
+  });
   // A vector store may alias anything, so what it needs is read first.
   float* const data = sink.data + column;
   const int64_t stride = sink.stride;
