@@ -86,9 +86,11 @@ TensorMessage parse_tensor(std::string_view message) {
   return tensor;
 }
 
-// A size that has a name, no value or a negative one is unknown.
+// A size that has a name, no value or a negative one is unknown. An optional input must be given.
 PortMessage parse_port(std::string_view message) {
-  const std::string_view tensor = field_of(field_of(message, 2).bytes, 1).bytes;
+  std::string_view type = field_of(message, 2).bytes;
+  if (const Field optional = field_of(type, 9); optional.tag != 0) type = field_of(optional.bytes, 1).bytes;
+  const std::string_view tensor = field_of(type, 1).bytes;
   PortMessage port{field_of(message, 1).bytes, field_of(tensor, 1).number};
   const Field shape = field_of(tensor, 2);
   if (shape.tag != 0) port.shape = PartialShape();

@@ -53,7 +53,7 @@ struct NodeMessage {
 
 struct PortMessage {
   std::string_view name;
-  /// Zero for a sequence, map or optional.
+  /// Zero for a sequence or map.
   int64_t type = 0;
   PartialShape shape = PartialShape::dynamic();
 };

@@ -70,7 +70,7 @@ Network::Network(pugi::xml_node net, int depth) : xml(net) {
     if (layers[i].is("Parameter")) order_from(i);
   }
   for (int i = 0; i < std::ssize(layers); ++i) {
-    if (layers[i].is("Result") || std::string_view(layers[i].xml.attribute("type").value()) == "Assign") order_from(i);
+    if (layers[i].is("Result") || layers[i].is("Assign")) order_from(i);
   }
 }
 

@@ -157,6 +157,27 @@ Values swish(Draft& draft) {
   return draft.add();
 }
 
+// Without an initial value, a variable starts as zeros of its least shape. Without a shape, it has its initial value's.
+Values read_value(Draft& draft) {
+  if (draft.inputs.empty()) {
+    const std::optional<ir::Dims> dims = ir::to_dims(draft.attributes.get<PartialShape>("variable_shape"));
+    const element::Type type = draft.attributes.type("variable_type");
+    require(dims && type.is_static(), "It needs an initial value, or the variable's type and rank.");
+    Ints sizes;
+    for (const ir::Dim& dim : *dims) sizes.push_back(dim.min());
+    draft.inputs = {draft.graph.add("Broadcast", {draft.graph.add_scalar(type, 0), draft.graph.add_ints(sizes)})};
+  } else if (draft.layer.data().attribute("variable_shape").empty()) {
+    draft.attributes.set("variable_shape", ir::to_partial_shape(draft.input(0).fact().shape));
+  }
+  return draft.add();
+}
+
+Values assign(Draft& draft) {
+  Values outputs = draft.add();
+  draft.graph.sinks.push_back(outputs[0].node);
+  return outputs;
+}
+
 /// How the versions of an op before opset `before` differ from the op table's form.
 struct Difference {
   std::string_view op;
@@ -170,6 +191,7 @@ constexpr int all = newest_opset + 1;
 
 /// An op's oldest versions come first. Versions that only accept less than the newest need no row.
 const std::vector<Difference> differences{
+    {"Assign", all, {}, assign},
     {"AvgPool", 16, {"dilations"}},
     {"BatchNormInference", 5, {}, batch_norm_1},
     {"Broadcast", all, {}, broadcast},
@@ -191,6 +213,7 @@ const std::vector<Difference> differences{
     {"Pad", all, {}, pad},
     {"PriorBox", 8, {"min_max_aspect_ratios_order"}},
     {"Range", 4, {}, range_1},
+    {"ReadValue", all, {}, read_value},
     {"ROIAlign", 9, {"aligned_mode"}},
     {"ScatterElementsUpdate", 12, {"reduction", "use_init_val"}},
     {"ScatterNDUpdate", 15, {"reduction"}},

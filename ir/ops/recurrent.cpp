@@ -50,7 +50,8 @@ class Cell {
     const std::vector<std::string_view> names = split(attributes.text("activations"), ',');
     require(std::ssize(names) >= count, "it needs {} activations, but lists {}", count, names.size());
     for (int64_t i = 0; i < count; ++i) {
-      const Attributes name{{"activation", std::string(names[(direction * count + i) % names.size()])}};
+      const Attributes name{
+          {"activation", std::string(names[(std::ssize(names) == 2 * count ? direction * count : 0) + i])}};
       constexpr Formula formulas[] = {Formula::sigmoid, Formula::tanh, Formula::relu};
       activations_.push_back(formulas[name.choice<int>("activation", {"sigmoid", "tanh", "relu"})]);
     }

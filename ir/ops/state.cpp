@@ -1,6 +1,7 @@
 // Variables, which keep their value from one run of a request to the next. Only an executor can run these ops.
 
 #include "ir/graph.hpp"
+#include "ir/ops/signature.hpp"
 #include "ir/ops/table.hpp"
 #include "system/error.hpp"
 
@@ -25,13 +26,8 @@ const Rows rows{
                     {"variable_type", element::dynamic},
                     {"variable_shape", PartialShape::dynamic()}},
      .infer = infer_read_value,
-     .is_impure = true,
-     .is_internal = true},
-    {.name = "Assign",
-     .attributes = {{"variable_id", std::string()}},
-     .infer = [](const Call& call) { return Facts{{call.input(0).type, call.input(0).shape}}; },
-     .is_impure = true,
-     .is_internal = true},
+     .is_impure = true},
+    {.name = "Assign", .attributes = {{"variable_id", std::string()}}, .infer = infer_like_input, .is_impure = true},
 };
 
 }  // namespace

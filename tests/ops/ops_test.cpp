@@ -4,6 +4,7 @@
 #include "system/error.hpp"
 #include "tests/ops/recorded.hpp"
 #include "tests/support/devices.hpp"
+#include "tests/support/ir_file.hpp"
 
 namespace tannin::test {
 namespace {
@@ -88,8 +89,28 @@ INSTANTIATE_TEST_SUITE_P(, Op, testing::Range<size_t>(0, op_cases().size()), [](
   return fmt::format("{}_{}", op_cases()[entry.param].op, entry.param);
 });
 
+// total += x, in both versions: with an initial value, and with only a type and a shape.
+TEST(Variables, KeepTheirValueBetweenRuns) {
+  const auto pair = [](double a, double b) { return ir::make_tensor(element::f32, {2}, ir::Reals{a, b}); };
+  for (const int opset : {3, 6}) {
+    IrFile file;
+    const IrFile::Port old =
+        opset == 3 ? file.layer("ReadValue", 3, {file.constant(pair(0, 0))}, R"(<data variable_id="Total"/>)")[0]
+                   : file.layer("ReadValue", 6, {},
+                                R"(<data variable_id="Total" variable_type="f32" variable_shape="2"/>)")[0];
+    const IrFile::Port sum = file.layer("Add", 1, {old, file.parameter(element::f32, {2})})[0];
+    file.layer("Assign", opset, {sum}, R"(<data variable_id="Total"/>)");
+    file.result(sum);
+    for (const std::string& device : device_names()) {
+      Runner runner(file.read(), device);
+      expect_match(runner.run({pair(1, 2)}), {pair(1, 2)});
+      expect_match(runner.run({pair(10, 20)}), {pair(11, 22)});
+    }
+  }
+}
+
 TEST(OpTable, EveryOpThatAFileMayHoldHasACase) {
-  std::set<std::string_view> covered;
+  std::set<std::string_view> covered{"ReadValue", "Assign"};
   for (const OpCase& op_case : op_cases()) {
     const ir::Graph graph = op_case.graph(false);
     for (const auto& node : graph.nodes()) {

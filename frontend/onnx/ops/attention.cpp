@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "frontend/onnx/step.hpp"
+#include "frontend/onnx/scope.hpp"
 #include "system/error.hpp"
 
 namespace tannin::frontend::onnx {
@@ -102,6 +102,27 @@ Terms standard_attention(S s) {
   const Term stage =
       s.wants(3) ? attention.stages()[ir::normalize_axis(s.integer("qk_matmul_output_mode", 0), 4)] : Term();
   return {is_joined ? join_heads(y) : y, k, v, stage};
+}
+
+// The node's two graphs, if it has them, change the scores and the weights.
+Term flex_attention(S s) {
+  const element::Type type = s.type("softmax_precision", s[0].type() == element::f64 ? element::f64 : element::f32);
+  const auto changed = [&](std::string_view name, const Term& x) {
+    if (s.attribute(name) == nullptr) return x;
+    const GraphMessage& body = s.graph(name);
+    require(body.inputs.size() == 1 && body.outputs.size() == 1, "{} must have one input and one output.", name);
+    Scope inner(s.scope(), s.scope().graph());
+    std::set<std::string_view> outer;
+    add_outer_names(body, outer);
+    for (const std::string_view each : outer) inner.define(each, s.scope().find(each));
+    inner.define(body.inputs[0].name, x);
+    const Terms results = inner.add(body)[0].terms;
+    require(results.size() == 1, "{} must give a tensor.", name);
+    return results[0];
+  };
+  const Term scores = changed("score_mod", Attention(s, s[0], s[1], s[2]).stages()[0].to(type));
+  const Term weights = changed("prob_mod", scores.apply("Softmax", {}, {{"axis", int64_t{-1}}}));
+  return weights.matmul(shared_by(s[2], s[0]).to(type)).to(s[0].type());
 }
 
 /// Turns the first `2 * cos.size(-1)` elements of each head, in pairs that are neighbours or lie half of that apart.
@@ -215,6 +236,7 @@ Terms group_query_attention(S s) {
 const Translators rows{
     {"Attention", standard_attention},
     {"RotaryEmbedding", [](S s) { return rotary_embedding(s, s[1], s[2], s.optional(3)); }},
+    {"ai.onnx.preview.FlexAttention", flex_attention},
     {"com.microsoft.Attention", projected_attention},
     {"com.microsoft.GroupQueryAttention", group_query_attention},
     {"com.microsoft.MultiHeadAttention", multi_head_attention},

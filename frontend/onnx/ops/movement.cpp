@@ -61,6 +61,11 @@ Term on_all_axes(const Term& x, const Term& axes, const Term& values) {
   return (x.shape() * 0).apply("ScatterUpdate", {axes, values, x.integer(0)});
 }
 
+bool is_known_not_negative(const Term& x) {
+  return x.fact().values &&
+         std::ranges::all_of(*x.fact().values, [](const ir::Dim& value) { return value.min() >= 0; });
+}
+
 Term pad(S s) {
   Term x = s[0];
   const Term pads = s.list(1, "pads");
@@ -68,6 +73,12 @@ Term pad(S s) {
   Terms sides = pads.split(0, 2);
   for (Term& side : sides) side = s.has(3) ? on_all_axes(x, s[3], side) : side;
   const std::string mode = s.text("mode", "constant");
+  if (mode != "constant" && !is_known_not_negative(pads)) {
+    // ONNX crops first, and OpenVINO last.
+    const Term zero = pads.like(0);
+    x = x.padded(sides[0].apply("Minimum", {zero}), sides[1].apply("Minimum", {zero}));
+    for (Term& side : sides) side = side.apply("Relu");
+  }
   if (mode != "wrap") {
     return x.apply("Pad", {sides[0], sides[1], s.has(2) ? s[2].viewed({}) : x.like(s.real("value", 0))},
                    {{"pad_mode", mode}});

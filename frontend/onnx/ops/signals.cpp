@@ -44,18 +44,17 @@ Term as_complex(const Term& x) {
   return x.padded(none, concat({none.slice(0, 0, -1), 2 - x.size(-1)}));
 }
 
-Term transformed(const Term& x, int64_t axis, const Term& length, bool is_inverse, bool is_one_sided) {
-  const ir::Values options{x.ints({axis}), length ? length.to(element::i64).viewed({1}) : x.ints({-1})};
+Term transformed(const Term& x, const Term& axis, const Term& length, bool is_inverse, bool is_one_sided) {
+  const ir::Values options{axis, length ? length.to(element::i64).viewed({1}) : x.ints({-1})};
   if (is_inverse && is_one_sided) return as_complex(x).apply("IRDFT", options).unsqueezed({-1});
   const Term full = as_complex(x).apply(is_inverse ? "IDFT" : "DFT", options);
-  return is_one_sided ? full.slice(axis, x.ints({0}), full.size(axis) / 2 + 1) : full;
+  return is_one_sided ? full.apply("Slice", {x.ints({0}), full.shape().gather(axis) / 2 + 1, x.ints({1}), axis}) : full;
 }
 
+// A negative axis counts the last one too.
 Term dft(S s) {
-  const Ints axis = s.has(2) ? s.known(2) : Ints{s.integer("axis", s.opset() < 20 ? 1 : -2)};
-  require(axis.size() == 1, "The axis must be one number.");
-  return transformed(s[0], ir::normalize_axis(axis[0], s[0].rank()), s.optional(1), s.flag("inverse"),
-                     s.flag("onesided"));
+  const Term axis = s.list(2, "axis", {s.opset() < 20 ? 1 : -2}).viewed({1}).apply("FloorMod", {s[0].shape().shape()});
+  return transformed(s[0], axis, s.optional(1), s.flag("inverse"), s.flag("onesided"));
 }
 
 // (signal [batch, samples, 1 or 2], step, window, frame length)
@@ -64,7 +63,8 @@ Term stft(S s) {
   const Term length = s.has(3) ? s[3].to(element::i64) : s[2].size(0);
   const Term starts = ((x.size(1) - length) / step + 1).iota() * step;
   const Term frames = x.gather(starts.unsqueezed({1}) + length.iota(), 1);
-  return transformed(s.has(2) ? frames * s[2].unsqueezed({1}) : frames, 2, {}, false, s.flag("onesided", true));
+  return transformed(s.has(2) ? frames * s[2].unsqueezed({1}) : frames, s.vector({2}), {}, false,
+                     s.flag("onesided", true));
 }
 
 // a - b cos(t) + c cos(2 t), as t goes once round.
@@ -72,6 +72,27 @@ Term cosine_window(S s, double a, double b, double c) {
   const Term period = s[0].to(element::f64) - (s.flag("periodic", true) ? 0 : 1);
   const Term angle = s[0].iota().to(element::f64) * (2 * std::numbers::pi) / period;
   return (a - angle.apply("Cos") * b + (angle * 2).apply("Cos") * c).to(s.type("output_datatype", element::f32));
+}
+
+Term hamming_window(S s) {
+  if (s.opset() < 29) return cosine_window(s, 25.0 / 46, 21.0 / 46, 0);
+  return cosine_window(s, s.real("alpha", 0.54), s.real("beta", 0.46), 0);
+}
+
+// (bands, DFT length, sample rate, lowest and highest frequency): triangles between whole bins, even on the mel scale.
+Term mel_weights(S s) {
+  Terms in = s.inputs();
+  require(in.size() == 5, "It needs five inputs.");
+  for (Term& input : in) input = input.to(element::f64);
+  const auto mel = [](const Term& hertz) { return (hertz / 700 + 1).apply("Log"); };
+  const Term points = (s[0] + 2).iota().to(element::f64) * (mel(in[4]) - mel(in[3])) / (in[0] + 2) + mel(in[3]);
+  const Term edges = ((points.apply("Exp") - 1) * 700 * (in[1] + 1) / in[2]).apply("Floor");
+  const Term low = edges.slice(0, 0, -2), peak = edges.slice(0, 1, -1), high = edges.slice(0, 2, ir::Dim::infinity);
+  const Term bin = (s[1] / 2 + 1).iota().to(element::f64).unsqueezed({1});
+  const Term slope = bin.apply("Less", {peak}).select((bin - low) / (peak - low), (high - bin) / (high - peak));
+  return bin.apply("Equal", {peak})
+      .select(bin.like(1), slope.apply("Relu"))
+      .to(s.type("output_datatype", element::f32));
 }
 
 /// Each `stream` gives other numbers for the node's seed.
@@ -121,13 +142,14 @@ const Translators rows{
     {"DFT", dft},
     {"Dropout", dropout},
     {"GRU", [](S s) { return recurrent(s, "GRUSequence", {{"linear_before_reset", s.flag("linear_before_reset")}}); }},
-    {"HammingWindow", [](S s) { return cosine_window(s, s.real("alpha", 25.0 / 46), s.real("beta", 21.0 / 46), 0); }},
+    {"HammingWindow", hamming_window},
     {"HannWindow", [](S s) { return cosine_window(s, 0.5, 0.5, 0); }},
     {"LSTM",
      [](S s) {
        return recurrent(s, "LSTMSequence",
                         {{"weights_format", std::string("iofc")}, {"input_forget", s.flag("input_forget")}});
      }},
+    {"MelWeightMatrix", mel_weights},
     {"Multinomial", multinomial},
     {"RNN", [](S s) { return recurrent(s, "RNNSequence", {}); }},
     {"RandomNormal", [](S s) { return normal(s, s.vector(s.ints("shape")), element::f32); }},

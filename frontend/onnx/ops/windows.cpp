@@ -110,17 +110,14 @@ Term lp_pool(S s) {
   return (means * ir::product(kernel)).apply("Power", {x.like(1 / p)});
 }
 
-// The indices refer to the shape that pooling came from; a requested shape adds zeros at its end.
+// The indices count through the whole output.
 Term max_unpool(S s) {
   const Term x = s[0], kernel = s.vector(s.ints("kernel_shape"));
   Term space = (x.sizes(2) - 1) * s.vector(s.ints("strides", {1})) + kernel;
   if (s.attribute("pads") != nullptr) space = space - s.vector(s.ints("pads")).viewed({2, -1}).reduce("ReduceSum", {0});
-  const Term shape = concat({x.sizes(0, 2), space});
-  const Term y = x.like(0)
-                     .expanded(shape.reduce("ReduceProd", {0}, true))
-                     .apply("ScatterUpdate", {s[1].viewed({-1}), x.viewed({-1}), x.integer(0)})
-                     .reshaped({shape});
-  return s.has(2) ? y.padded(shape * 0, s[2] - shape) : y;
+  const Term shape = s.has(2) ? s[2] : concat({x.sizes(0, 2), space});
+  const Term zeros = x.like(0).expanded(shape.reduce("ReduceProd", {0}, true));
+  return zeros.apply("ScatterUpdate", {s[1].viewed({-1}), x.viewed({-1}), x.integer(0)}).reshaped({shape});
 }
 
 Term col2im(S s) { return s[0].apply("Col2Im", {s[1], s[2]}, window_of(s)); }
@@ -134,8 +131,34 @@ Term fitted_sizes(S s, const Term& axes, bool is_upper_bound) {
   return (old * scale + 0.5).apply("Floor").to(element::i64);
 }
 
+// Samples evenly between the region's two fractions of each axis. What lies outside the input takes a fixed value.
+Term crop_and_resize(S s) {
+  const std::string mode = s.text("mode", "nearest");
+  require(is_given(s, 3) && mode != "cubic", "tf_crop_and_resize is supported with sizes, as nearest or linear.");
+  Term x = s[0];
+  const Ints axes = s.ints("axes", ints_between(0, x.rank()));
+  const Term region = s[1].to(element::f32), zero = region.like(0);
+  Term is_inside = s.scalar(element::boolean, 1);
+  for (int64_t i = 0; i < std::ssize(axes); ++i) {
+    const int64_t axis = ir::normalize_axis(axes[i], x.rank());
+    const Term count = s[3].at(0, i), last = (x.size(axis) - 1).to(element::f32), start = region.at(0, i);
+    const Term steps = count.apply("Greater", {count.like(1)})
+                           .select(count.iota().to(element::f32) / (count - 1).to(element::f32), zero.like(0.5));
+    const Term place = (start + steps * (region.at(0, i + std::ssize(axes)) - start)) * last;
+    const Ints later = ints_between(1, x.rank() - axis);
+    const Term fits = place.apply("GreaterEqual", {zero}).apply("LogicalAnd", {place.apply("LessEqual", {last})});
+    is_inside = is_inside.apply("LogicalAnd", {fits.unsqueezed(later)});
+    const auto at = [&](const Term& whole) { return x.gather(whole.to(element::i64), axis); };
+    const Term below = place.apply("Floor"), share = (place - below).to(x.type()).unsqueezed(later);
+    x = mode == "nearest" ? at((place - 0.5).apply("Ceiling"))
+                          : at(below) * (1 - share) + at(place.apply("Ceiling")) * share;
+  }
+  return is_inside.select(x, x.like(s.real("extrapolation_value", 0)));
+}
+
 // Before opset 11 the inputs are (x, scales); from it on they are (x, region, scales, sizes).
 Term resize(S s) {
+  if (s.text("coordinate_transformation_mode", "") == "tf_crop_and_resize") return crop_and_resize(s);
   const Term x = s[0];
   const bool is_old = s.opset() < 11, by_sizes = is_given(s, 3);
   const std::string mode = s.text("mode", "nearest"), policy = s.text("keep_aspect_ratio_policy", "stretch");
