@@ -1,11 +1,8 @@
 // Prints the likeliest classes of a picture. Resizing and conversion are built into the model.
 
-#include <stb/stb_image.h>
-
 #include <iomanip>
-#include <tannin/tannin.hpp>
 
-namespace ov = tannin;
+#include "picture.hpp"
 
 namespace {
 
@@ -25,25 +22,9 @@ void sketch(const ov::Tensor& image) {
 
 void classify(const std::string& model_path, const std::string& image_path, const std::string& device) {
   ov::Core core;
-  const std::shared_ptr<ov::Model> model = core.read_model(model_path);
-
-  const size_t channels = model->input().get_partial_shape()[1].get_length();
-  if (channels != 1 && channels != 3) throw std::runtime_error("The model must take one grey or RGB image, as NCHW.");
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<stbi_uc, void (*)(void*)> pixels(
-      stbi_load(image_path.c_str(), &width, &height, nullptr, static_cast<int>(channels)), stbi_image_free);
-  if (!pixels) throw std::runtime_error("Cannot read the picture " + image_path + ": " + stbi_failure_reason());
-  const ov::Tensor image(ov::element::u8, {1, static_cast<size_t>(height), static_cast<size_t>(width), channels},
-                         pixels.get());
-
-  ov::preprocess::PrePostProcessor processor(model);
-  processor.input().tensor().set_element_type(ov::element::u8).set_layout("NHWC").set_shape(image.get_shape());
-  processor.input().preprocess().convert_element_type().resize(ov::preprocess::ResizeAlgorithm::RESIZE_LINEAR);
-  processor.input().model().set_layout("NCHW");
-  processor.output().tensor().set_element_type(ov::element::f32);
-
-  ov::InferRequest request = core.compile_model(processor.build(), device).create_infer_request();
+  const ov::CompiledModel model = core.compile_model(taking_pictures(core.read_model(model_path)), device);
+  const ov::Tensor image = read_picture(image_path, model);
+  ov::InferRequest request = model.create_infer_request();
   request.set_input_tensor(image);
   request.infer();
 

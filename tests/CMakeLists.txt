@@ -31,6 +31,11 @@ endforeach()
 
 target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 
+target_link_libraries(tools_tests PRIVATE tool_kit)
+target_compile_definitions(tools_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+                                               CMAKE_PROGRAM="${CMAKE_COMMAND}" GENERATOR="${CMAKE_GENERATOR}")
+add_dependencies(tools_tests programs)
+
 # The CPU's kernels are built for several instruction sets, of which a process uses one.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(set IN ITEMS AVX2 SSE4)

@@ -13,6 +13,9 @@
 
 namespace tannin {
 
+/// From the name of a layer to that of a device.
+using SupportedOpsMap = std::map<std::string, std::string>;
+
 /// Reads and compiles models. It holds nothing but properties, which its copies share. Any thread may use it.
 /// A device is CPU, GPU, GPU.<n>, AUTO, or a list such as AUTO:GPU,CPU. Its plugin is loaded on first use.
 class Core {
@@ -42,6 +45,10 @@ class Core {
   CompiledModel compile_model(const Source& model, const Entries&... entries) const {
     return compile_model(model, AnyMap{entries...});
   }
+
+  /// Where each layer would run: on the device, or on "CPU" if it has no kernel for it. This compiles the model.
+  SupportedOpsMap query_model(const std::shared_ptr<const Model>& model, const std::string& device,
+                              const AnyMap& properties = {}) const;
 
   /// As in {"CPU", "GPU.0", "GPU.1"}.
   std::vector<std::string> get_available_devices() const;

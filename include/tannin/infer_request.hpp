@@ -42,6 +42,27 @@ struct ProfilingInfo {
   std::string output;
 };
 
+/// A value that a request carries from one inference to the next. Its calls throw Busy while the request runs.
+class VariableState {
+ public:
+  VariableState() = default;
+  VariableState(std::shared_ptr<runtime::Request> request, size_t index)
+      : request_(std::move(request)), index_(index) {}
+
+  std::string get_name() const;
+  /// Both copy the elements.
+  Tensor get_state() const;
+  void set_state(const Tensor& state);
+  /// The next inference starts from the initial value.
+  void reset();
+
+ private:
+  runtime::Request& request() const;
+
+  std::shared_ptr<runtime::Request> request_;
+  size_t index_ = 0;
+};
+
 /// A shared handle to one set of bound tensors and working memory. It keeps its compiled model alive.
 /// Different requests may run at once. While one is running, all but `wait`, `wait_for` and `cancel` throw Busy.
 class InferRequest {
@@ -79,6 +100,10 @@ class InferRequest {
   /// Called on the request's own thread after each `start_async`, with the error if there was one. It may read the
   /// outputs and start the request again.
   void set_callback(std::function<void(std::exception_ptr)> callback);
+
+  /// Each request has variables of its own.
+  std::vector<VariableState> query_state();
+  void reset_state();
 
   /// In the order of running. Empty unless the model was compiled with `enable_profiling(true)` and has run.
   std::vector<ProfilingInfo> get_profiling_info() const;

@@ -70,6 +70,8 @@ inline constexpr ReadOnlyProperty<std::vector<std::string>> execution_devices{
     "EXECUTION_DEVICES", "The device that a compiled model runs on."};
 inline constexpr ReadOnlyProperty<unsigned> optimal_number_of_infer_requests{
     "OPTIMAL_NUMBER_OF_INFER_REQUESTS", "How many running requests keep a compiled model's device busy."};
+inline constexpr ReadOnlyProperty<std::vector<element::Type>> weights_precision{
+    "WEIGHTS_PRECISION", "The types in which a compiled model's file stores its weights, the commonest first."};
 
 inline constexpr Property<bool> allow_shared_weights{
     "ALLOW_SHARED_WEIGHTS", "Accept a .bin that is longer than the model needs, as one that models share is."};
@@ -164,7 +166,14 @@ std::pair<std::string, Any> properties(const std::string& device, const Entries&
 
 }  // namespace device
 
-namespace intel_gpu {
+namespace cpu {
+
+inline constexpr ReadOnlyProperty<std::string> instruction_set{"CPU_INSTRUCTION_SET",
+                                                               "The vector instructions in use."};
+
+}  // namespace cpu
+
+namespace gpu {
 
 inline constexpr ReadOnlyProperty<std::map<std::string, uint64_t>> memory_statistics{
     "GPU_MEMORY_STATISTICS", "The bytes that the process holds on the device now, by kind of allocation."};
@@ -173,5 +182,29 @@ inline constexpr ReadOnlyProperty<uint64_t> device_total_mem_size{"GPU_DEVICE_TO
 inline constexpr ReadOnlyProperty<int> execution_units_count{"GPU_EXECUTION_UNITS_COUNT",
                                                              "The number of compute units."};
 
-}  // namespace intel_gpu
+inline constexpr ReadOnlyProperty<uint64_t> device_max_alloc_mem_size{"GPU_DEVICE_MAX_ALLOC_MEM_SIZE",
+                                                                      "The largest buffer, in bytes."};
+inline constexpr ReadOnlyProperty<std::string> platform{"GPU_PLATFORM", "The OpenCL platform."};
+inline constexpr ReadOnlyProperty<std::string> driver_version{"GPU_DRIVER_VERSION", "The OpenCL driver's version."};
+inline constexpr ReadOnlyProperty<std::string> stand_in_reason{"GPU_STAND_IN_REASON",
+                                                               "Why a CPU driver serves in place of a GPU."};
+inline constexpr Property<bool> enable_loop_unrolling{"GPU_ENABLE_LOOP_UNROLLING", "Unroll a model's short loops."};
+
+namespace hint {
+
+using ThrottleLevel = tannin::hint::Priority;
+
+inline constexpr Property<tannin::hint::Priority> queue_priority{"GPU_QUEUE_PRIORITY",
+                                                                 "The priority of a model's queues."};
+inline constexpr Property<tannin::hint::Priority> host_task_priority{"GPU_HOST_TASK_PRIORITY",
+                                                                     "The priority of its work on the host."};
+inline constexpr Property<ThrottleLevel> queue_throttle{"GPU_QUEUE_THROTTLE",
+                                                        "How eagerly the driver polls the device."};
+
+}  // namespace hint
+}  // namespace gpu
+
+/// OpenVINO's name, though these serve any vendor's GPU.
+namespace intel_gpu = gpu;
+
 }  // namespace tannin

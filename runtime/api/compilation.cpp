@@ -1,5 +1,7 @@
 #include "runtime/api/compilation.hpp"
 
+#include <algorithm>
+
 #include "runtime/api/properties.hpp"
 #include "runtime/api/request.hpp"
 #include "system/error.hpp"
@@ -16,6 +18,21 @@ void add_ports(PortList& list, const std::vector<ir::Node*>& nodes) {
     describe(*port, *node);
     list.add(port);
   }
+}
+
+/// Constants that are small enough to be shapes or axes do not count.
+std::vector<std::string> weight_types(const ir::Graph& graph) {
+  std::map<std::string, int64_t> counts;
+  for (const auto& node : graph.nodes()) {
+    if (!node->is("Constant")) continue;
+    const ir::Constant& constant = *node->outputs[0].fact.constant;
+    if (constant.count() > ir::small_tensor_elements) counts[constant.stored_type().to_string()] += constant.count();
+  }
+  std::vector<std::string> types;
+  types.reserve(counts.size());
+  for (const auto& entry : counts) types.push_back(entry.first);
+  std::ranges::sort(types, std::greater(), [&](const std::string& type) { return counts[type]; });
+  return types;
 }
 
 }  // namespace
@@ -43,6 +60,7 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   properties[num_streams.name()] = streams;
   properties[optimal_number_of_infer_requests.name()] = most_requests > 0 ? std::min(streams, most_requests) : streams;
   if (properties.contains(inference_num_threads.name())) properties[inference_num_threads.name()] = chosen.threads;
+  properties[weights_precision.name()] = weight_types(graph);
   properties[model_name.name()] = graph.name;
   properties[execution_devices.name()] = std::vector{device.name};
 

@@ -95,6 +95,21 @@ CompiledModel Core::compile_model(const std::filesystem::path& model, const std:
       frontend::read_model(model, {}, read_options(settings)), chosen, settings));
 }
 
+SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, const std::string& device,
+                                  const AnyMap& properties) const {
+  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  ir::Graph graph = runtime::state_of(model).snapshot();
+  SupportedOpsMap places;
+  for (const auto& node : graph.nodes()) places[node->origins.empty() ? node->name : node->origins[0]] = chosen.name;
+  const runtime::Compilation compilation(std::move(graph), chosen,
+                                         defaults_->settings(chosen.name, device, properties));
+  for (const auto& node : compilation.program->graph().nodes()) {
+    if (compilation.runs_on_host || compilation.program->placement(*node) != runtime::Placement::host) continue;
+    for (const std::string& layer : node->origins) places[layer] = "CPU";
+  }
+  return places;
+}
+
 std::vector<std::string> Core::get_available_devices() const { return runtime::available_devices(); }
 
 std::map<std::string, Version> Core::get_versions(const std::string& device) const {

@@ -71,6 +71,10 @@ const std::vector<Row>& rows() {
       setting(hint::enable_cpu_pinning, false, {}, "the system places the threads"),
       setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
+      setting(gpu::enable_loop_unrolling, false, "GPU", "loops run as loops"),
+      setting(gpu::hint::host_task_priority, hint::Priority::MEDIUM, "GPU", "all threads have the same priority"),
+      setting(gpu::hint::queue_priority, hint::Priority::MEDIUM, "GPU", "all queues have the same priority"),
+      setting(gpu::hint::queue_throttle, hint::Priority::MEDIUM, "GPU", "the driver chooses how to wait"),
       fact(supported_properties),
       fact(tannin::available_devices),
       fact(range_for_streams),
@@ -78,13 +82,19 @@ const std::vector<Row>& rows() {
       fact(model_name),
       fact(execution_devices),
       fact(optimal_number_of_infer_requests),
+      fact(weights_precision),
       fact(device::full_name),
       fact(device::architecture),
       fact(device::type),
       fact(device::capabilities),
-      fact(intel_gpu::memory_statistics),
-      fact(intel_gpu::device_total_mem_size),
-      fact(intel_gpu::execution_units_count),
+      fact(gpu::memory_statistics),
+      fact(gpu::device_total_mem_size),
+      fact(gpu::execution_units_count),
+      fact(gpu::device_max_alloc_mem_size),
+      fact(gpu::platform),
+      fact(gpu::driver_version),
+      fact(gpu::stand_in_reason),
+      fact(cpu::instruction_set),
   };
   return table;
 }
@@ -98,6 +108,7 @@ const Row* find_row(std::string_view key) {
 std::pair<std::string, Any> modernized(const std::string& key, const Any& value) {
   if (key == "CPU_THREADS_NUM") return {inference_num_threads.name(), value};
   if (key == "CPU_THROUGHPUT_STREAMS" || key == "GPU_THROUGHPUT_STREAMS") return {num_streams.name(), value};
+  if (key == "AFFINITY") return hint::enable_cpu_pinning(value != "NONE");
   if (key == "ENFORCE_BF16") return hint::inference_precision(value.as<bool>() ? element::bf16 : element::f32);
   return {key, value};
 }

@@ -135,7 +135,29 @@ void InferRequest::set_callback(std::function<void(std::exception_ptr)> callback
   request().job().set_callback(std::move(callback));
 }
 
+std::vector<VariableState> InferRequest::query_state() {
+  std::vector<VariableState> states(request().when_idle(&runtime::Executor::variable_names).size());
+  for (size_t i = 0; i < states.size(); ++i) states[i] = {request_, i};
+  return states;
+}
+
+void InferRequest::reset_state() {
+  for (VariableState& state : query_state()) state.reset();
+}
+
 std::vector<ProfilingInfo> InferRequest::get_profiling_info() const { return request().profile(); }
 CompiledModel InferRequest::get_compiled_model() const { return CompiledModel(request().compilation()); }
+
+runtime::Request& VariableState::request() const {
+  if (!request_) throw_empty_handle("VariableState", "InferRequest::query_state");
+  return *request_;
+}
+
+std::string VariableState::get_name() const { return request().when_idle(&runtime::Executor::variable_names)[index_]; }
+Tensor VariableState::get_state() const { return request().when_idle(&runtime::Executor::state, index_); }
+void VariableState::set_state(const Tensor& state) {
+  request().when_idle(&runtime::Executor::set_state, index_, state);
+}
+void VariableState::reset() { request().when_idle(&runtime::Executor::reset_state, index_); }
 
 }  // namespace tannin

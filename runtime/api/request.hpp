@@ -29,6 +29,13 @@ class Request {
   void bind(Slot slot, const Tensor& tensor);
   std::vector<ProfilingInfo> profile() const;
 
+  /// Calls a method of the executor, unless the request is running.
+  template <typename Method, typename... Args>
+  auto when_idle(Method method, const Args&... arguments) {
+    const auto lock = job_.hold();
+    return (executor_.*method)(arguments...);
+  }
+
  private:
   const PortList& ports(Slot slot) const { return slot.is_input ? inputs() : outputs(); }
   Tensor& bound(Slot slot) { return (slot.is_input ? input_tensors_ : output_tensors_)[slot.position]; }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 
+#include "tools/benchmark_app/picture.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/inputs.hpp"
@@ -104,10 +105,9 @@ Tensor make_tensor(const Node& port, const std::string* shape_text, const fs::pa
     }
     return tensor;
   }
+  if (file != nullptr && file->extension() != ".bin") return read_picture(*file, type, shape, port.get_layout());
   if (shape.is_dynamic()) refuse("Its shape is dynamic. Give it a fixed one with -data_shape or -shape.");
-  if (file == nullptr) return random_tensor(type, shape.to_shape(), random);
-  if (file->extension() != ".bin") refuse("{} is neither a .npy nor a .bin file.", file->string());
-  return read_raw(*file, type, shape.to_shape());
+  return file == nullptr ? random_tensor(type, shape.to_shape(), random) : read_raw(*file, type, shape.to_shape());
 }
 
 template <typename T>

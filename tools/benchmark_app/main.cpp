@@ -1,4 +1,5 @@
 #include "tannin/core.hpp"
+#include "tools/benchmark_app/records.hpp"
 #include "tools/benchmark_app/report.hpp"
 #include "tools/benchmark_app/setup.hpp"
 #include "tools/kit/failure.hpp"
@@ -44,6 +45,7 @@ void run(int argc, char** argv) {
   CompiledModel compiled;
   timed("Compile model", [&] { compiled = core.compile_model(model, options->device, options->properties); });
   report_properties(compiled);
+  if (!options->dumped_configuration.empty()) dump_configuration(*options);
 
   std::vector<InferRequest> requests = make_requests(compiled, *options);
   if (!options->no_warmup) warm_up(requests, sets.front());
@@ -52,9 +54,12 @@ void run(int argc, char** argv) {
        options->iterations > 0 ? fmt::format(" {} iterations", options->iterations) : "");
   const Measurement measurement = measure(requests, sets, *options);
 
-  if (options->shows_steps) report_steps(profile_steps(requests.front(), sets.front()), *options);
+  const bool needs_steps = options->shows_steps || options->reports_steps();
+  const auto steps = needs_steps ? profile_steps(requests.front(), sets.front()) : std::vector<ProfilingInfo>();
+  if (options->shows_steps) report_steps(steps, *options);
   info("Execution Devices: [ {} ]", compiled.get_property(execution_devices.name()).as<std::string>());
   report_measurement(measurement, sets, *options);
+  if (!options->report_type.empty()) write_reports(*options, measurement, steps);
 }
 
 }  // namespace

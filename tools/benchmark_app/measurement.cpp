@@ -4,11 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <csignal>
 #include <deque>
 #include <mutex>
+#include <numeric>
 #include <thread>
+#include <utility>
 
 namespace tannin::tools::benchmark {
 namespace {
@@ -102,6 +105,21 @@ class Pool {
 };
 
 }  // namespace
+
+std::vector<float> Measurement::all_latencies() const {
+  std::vector<float> all;
+  for (const auto& of_set : latencies) all.insert(all.end(), of_set.begin(), of_set.end());
+  return all;
+}
+
+Latency summarize(std::vector<float> latencies, int percentile) {
+  std::ranges::sort(latencies);
+  const size_t count = latencies.size();
+  return {.percentile = latencies[std::min(count * percentile / 100, count - 1)],
+          .average = std::accumulate(latencies.begin(), latencies.end(), 0.0) / static_cast<double>(count),
+          .min = latencies.front(),
+          .max = latencies.back()};
+}
 
 void bind(InferRequest& request, const InputSet& inputs) {
   for (size_t i = 0; i < inputs.tensors.size(); ++i) request.set_input_tensor(i, inputs.tensors[i]);

@@ -18,7 +18,21 @@ struct Measurement {
   size_t frames = 0;
   double duration_ms = 0;
   bool was_interrupted = false;
+
+  std::vector<float> all_latencies() const;
+  double frames_per_second() const { return 1000 * static_cast<double>(frames) / duration_ms; }
 };
+
+struct Latency {
+  double percentile, average, min, max;
+};
+
+/// There must be at least one.
+Latency summarize(std::vector<float> latencies, int percentile);
+
+inline const char* status_of(const ProfilingInfo& step) {
+  return step.status == ProfilingInfo::EXECUTED ? "EXECUTED" : "OPTIMIZED_OUT";
+}
 
 void bind(InferRequest& request, const InputSet& inputs);
 

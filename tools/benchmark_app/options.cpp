@@ -1,8 +1,8 @@
 #include "tools/benchmark_app/options.hpp"
 
 #include "tannin/properties.hpp"
+#include "tools/benchmark_app/records.hpp"
 #include "tools/kit/command_line.hpp"
-#include "tools/kit/failure.hpp"
 
 namespace tannin::tools::benchmark {
 
@@ -12,6 +12,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   std::string mode;
   std::string api;
   std::string order;
+  std::string configuration;
   std::vector<std::string> properties;
   std::map<std::string, std::string> settings;
 
@@ -52,23 +53,31 @@ std::optional<Options> parse_options(int argc, char** argv) {
   command.choice("--pcsort,--perf_counts_sort", order, {"no_sort", "sort", "simple_sort"},
                  "The same, slowest first. simple_sort leaves out the steps that did no work.");
   command.flag("--pcseq", options.shows_each_shape, "Show the latency of each -data_shape apart.");
+  command.choice("--report_type", options.report_type, {"no_counters", "average_counters", "detailed_counters"},
+                 "Write the results as CSV, without or with the steps.");
+  command.option("--report_folder", options.report_folder, "Where those files go.");
+  command.flag("--json_stats", options.reports_json, "Write them as JSON.");
+  command.option("--load_config", configuration, "Read properties from a JSON file. Other options override them.");
+  command.option("--dump_config", options.dumped_configuration, "Write the properties that were set to such a file.");
   if (!command.parse(argc, argv)) return std::nullopt;
 
-  if (mode.empty()) mode = api == "sync" ? "latency" : "throughput";
+  options.properties = parse_properties(properties);
   if (mode == "tput") mode = "throughput";
   if (mode == "ctput") mode = "cumulative_throughput";
   if (mode != "none") settings[hint::performance_mode.name()] = mode;
+  for (const auto& [key, value] : settings) {
+    if (!value.empty()) options.properties.emplace(key, value);
+  }
+  if (!configuration.empty()) options.properties.merge(load_configuration(configuration, options.device));
+  if (mode.empty()) options.properties.emplace(hint::performance_mode.name(), api == "sync" ? "LATENCY" : "THROUGHPUT");
+
   options.is_async = api.empty() ? mode != "latency" || options.requests > 1 : api == "async";
+  if (options.reports_json && options.report_type.empty()) options.report_type = "no_counters";
   if (options.iterations == 0 && options.seconds == 0) options.seconds = 60;
   options.shows_steps = options.shows_steps || !order.empty();
   options.sorts_steps = order == "sort" || order == "simple_sort";
   options.hides_idle_steps = order == "simple_sort";
-
-  options.properties = parse_properties(properties);
-  if (options.shows_steps) options.properties[enable_profiling.name()] = true;
-  for (const auto& [key, value] : settings) {
-    if (!value.empty()) options.properties.emplace(key, value);
-  }
+  if (options.shows_steps || options.reports_steps()) options.properties[enable_profiling.name()] = true;
   return options;
 }
 

@@ -38,6 +38,12 @@ struct Options {
   bool sorts_steps = false;
   bool hides_idle_steps = false;
   bool shows_each_shape = false;
+  std::string report_type;
+  std::string report_folder = ".";
+  bool reports_json = false;
+  std::string dumped_configuration;
+
+  bool reports_steps() const { return !report_type.empty() && report_type != "no_counters"; }
 };
 
 /// Nothing if the help was asked for.

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "tools/kit/text.hpp"
 
@@ -17,14 +16,12 @@ std::string figure(double value) {
 
 void report_latency(std::vector<float> latencies, int percentile) {
   if (latencies.empty()) return;
-  std::ranges::sort(latencies);
-  const size_t count = latencies.size();
+  const Latency latency = summarize(std::move(latencies), percentile);
   const auto line = [](std::string_view label, double value) { info("   {:18}{} ms", label, figure(value)); };
-  line(percentile == 50 ? "Median:" : fmt::format("{} percentile:", percentile),
-       latencies[std::min(count * percentile / 100, count - 1)]);
-  line("Average:", std::accumulate(latencies.begin(), latencies.end(), 0.0) / static_cast<double>(count));
-  line("Min:", latencies.front());
-  line("Max:", latencies.back());
+  line(percentile == 50 ? "Median:" : fmt::format("{} percentile:", percentile), latency.percentile);
+  line("Average:", latency.average);
+  line("Min:", latency.min);
+  line("Max:", latency.max);
 }
 
 std::string shapes_of(const InputSet& set) {
@@ -81,6 +78,11 @@ void report_properties(const CompiledModel& compiled) {
   for (const std::string& key : compiled.get_property(supported_properties)) {
     if (key != supported_properties) info("  {}: {}", key, compiled.get_property(key).as<std::string>());
   }
+  std::string inputs;
+  for (const auto& port : compiled.inputs()) inputs += " " + port.get_element_type().to_string();
+  info("Precision: inputs{}, weights {}, compute {}", inputs,
+       compiled.get_property(weights_precision.name()).as<std::string>(),
+       compiled.get_property(hint::inference_precision).to_string());
 }
 
 void report_inputs(const std::vector<InputSet>& sets) {
@@ -93,15 +95,13 @@ void report_steps(std::vector<ProfilingInfo> steps, const Options& options) {
   double total_ms = 0;
   info("Performance counts, as medians of one request running alone:");
   for (const ProfilingInfo& step : steps) {
-    const bool is_executed = step.status == ProfilingInfo::EXECUTED;
-    if (!is_executed && options.hides_idle_steps) continue;
+    if (step.status != ProfilingInfo::EXECUTED && options.hides_idle_steps) continue;
     total_ms += milliseconds(step.exact_time);
     const std::string& name = step.node_name;
     constexpr size_t width = 40;
     info("{:{}} {:13} layerType: {:20} execType: {:24} realTime (ms): {:9.4f}  {}",
-         name.size() > width ? "..." + name.substr(name.size() - width + 3) : name, width,
-         is_executed ? "EXECUTED" : "OPTIMIZED_OUT", step.node_type, step.exec_type.empty() ? "none" : step.exec_type,
-         milliseconds(step.exact_time), step.output);
+         name.size() > width ? "..." + name.substr(name.size() - width + 3) : name, width, status_of(step),
+         step.node_type, step.exec_type.empty() ? "none" : step.exec_type, milliseconds(step.exact_time), step.output);
   }
   report_algorithms(steps, total_ms);
   info("Total time: {} milliseconds", figure(total_ms));
@@ -112,14 +112,12 @@ void report_measurement(const Measurement& measurement, const std::vector<InputS
   info("Count:               {} iterations", measurement.iterations);
   info("Duration:            {} ms", figure(measurement.duration_ms));
   info("Latency:");
-  std::vector<float> all;
-  for (const auto& latencies : measurement.latencies) all.insert(all.end(), latencies.begin(), latencies.end());
-  report_latency(std::move(all), options.percentile);
+  report_latency(measurement.all_latencies(), options.percentile);
   for (size_t i = 0; options.shows_each_shape && i < sets.size(); ++i) {
     info("Latency of input set {}:{}", i, shapes_of(sets[i]));
     report_latency(measurement.latencies[i], options.percentile);
   }
-  info("Throughput:          {} FPS", figure(1000 * static_cast<double>(measurement.frames) / measurement.duration_ms));
+  info("Throughput:          {} FPS", figure(measurement.frames_per_second()));
 }
 
 }  // namespace tannin::tools::benchmark

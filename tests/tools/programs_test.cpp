@@ -1,0 +1,225 @@
+// Runs the programs as a user would, on the demo's model.
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "tannin/tannin.hpp"
+#include "tests/support/devices.hpp"
+#include "tests/support/files.hpp"
+#include "tools/kit/npy.hpp"
+
+namespace tannin::test {
+namespace {
+
+using testing::ContainsRegex;
+
+constexpr const char* digits = PROJECT_FOLDER "/samples/digits";
+
+class Programs : public testing::Test {
+ protected:
+  /// Runs a shell command in the scratch folder, where $M is the model and the programs are on the path.
+  int run(const std::string& command) {
+    const std::string script =
+        fmt::format("cd '{}' && PATH='{}/bin':$PATH && D='{}' && M=$D/model.xml && ({}) >out 2>err",
+                    folder_.path().string(), BUILD_FOLDER, digits, command);
+    const int status = std::system(script.c_str());  // NOLINT(bugprone-command-processor)
+    return WEXITSTATUS(status);
+  }
+  std::string text_of(const std::string& file) const {
+    std::ostringstream text;
+    text << std::ifstream(folder_.path() / file).rdbuf();
+    return text.str();
+  }
+  std::string output_of(const std::string& command) {
+    EXPECT_EQ(run(command), 0) << command << "\n" << text_of("err");
+    return text_of("out");
+  }
+  /// A crash gives another status.
+  std::string refusal_of(const std::string& command) {
+    EXPECT_EQ(run(command), 1) << command;
+    return text_of("err");
+  }
+  Tensor save(const std::string& file, element::Type type, const ir::Ints& sizes) const {
+    const Tensor tensor = random_tensor(type, sizes, 1, 0, 255);
+    tools::write_npy(folder_.path() / file, tensor);
+    return tensor;
+  }
+  Tensor load(const std::string& file) const { return tools::read_npy(folder_.path() / file); }
+
+  ScratchFolder folder_;
+};
+
+std::string npy(const std::string& header, const std::string& data) {
+  return std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header + data;
+}
+
+TEST_F(Programs, NpyFilesMayHaveEitherByteOrderAndAxisOrder) {
+  folder_.write("a.npy",
+                npy("{'descr': '>i2', 'fortran_order': True, 'shape': (2, 3), }\n", "\1\1\1\4\1\2\1\5\1\3\1\6"));
+  EXPECT_TRUE(
+      elements_match(load("a.npy"), ir::make_tensor(element::i16, {2, 3}, ir::Ints{257, 258, 259, 260, 261, 262})));
+  for (const ir::Ints& sizes : {ir::Ints{}, {0, 2}, {5}}) {
+    const Tensor saved = save("b.npy", element::f16, sizes);
+    EXPECT_TRUE(elements_match(load("b.npy"), saved));
+  }
+}
+
+TEST_F(Programs, DamagedNpyFilesAreRefused) {
+  const auto error = [&](const std::string& content) {
+    return error_of([&] { tools::read_npy(folder_.write("a.npy", content)); });
+  };
+  const std::string whole = npy("{'descr': '<f4', 'fortran_order': False, 'shape': (2,), }", "12345678");
+  for (size_t size = 0; size < whole.size(); ++size) EXPECT_THAT(error(whole.substr(0, size)), mentions("a.npy"));
+  EXPECT_THAT(error(npy("{'descr': '|O', 'fortran_order': False, 'shape': (), }", "")), mentions("'|O'"));
+  EXPECT_THAT(error(npy("{'descr': '<f4', 'shape': (99999999999, 99999999999)}", "")), mentions("a.npy"));
+  EXPECT_THAT(error(npy("{'descr': '<f4'}", "")), mentions("no 'shape'"));
+}
+
+TEST_F(Programs, RunWritesWhatTheApiComputes) {
+  InferRequest request = Core().compile_model(std::string(digits) + "/model.xml", "REFERENCE").create_infer_request();
+  request.set_input_tensor(save("in.npy", element::f32, {1, 1, 28, 28}));
+  request.infer();
+  for (const std::string& device : device_names()) {
+    output_of(fmt::format("tannin run -m $M -d {0} -i in.npy -o new/{0} -p NUM_STREAMS=1 PERF_COUNT=YES", device));
+    EXPECT_TRUE(is_close(load("new/" + device + "/out_0.npy"), request.get_output_tensor(), 1e-4));
+  }
+}
+
+TEST_F(Programs, RunExplainsMistakes) {
+  save("in.npy", element::f32, {1, 1, 28, 28});
+  save("double.npy", element::f64, {1, 1, 28, 28});
+  EXPECT_THAT(refusal_of("tannin"), mentions("tannin run"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i in.npy"), mentions("--output"));
+  EXPECT_THAT(refusal_of("tannin run -m absent.xml -i in.npy -o o"), mentions("absent.xml"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -o o"), mentions("0 file", "'image' f32[1,1,28,28]"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i double.npy -o o"), mentions("double.npy", "f64", "f32"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i $M -o o"), mentions("no .npy file"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i in.npy -o in.npy"), mentions("folder 'in.npy'"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i in.npy -o o -d TPU"), mentions("'TPU'"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i in.npy -o o -p PERF_COUNT"), mentions("NUM_STREAMS=2"));
+  EXPECT_THAT(refusal_of("tannin run -m $M -i in.npy -o o -p GPU_MEMORY_STATISTICS=1"), mentions("get_property"));
+}
+
+TEST_F(Programs, ALongerBinNeedsItsProperty) {
+  save("in.npy", element::f32, {1, 1, 28, 28});
+  output_of("cp $M m.xml && cat $D/model.bin in.npy >m.bin");
+  EXPECT_THAT(refusal_of("tannin run -m m.xml -i in.npy -o o"), mentions("m.xml", "m.bin", "ALLOW_SHARED_WEIGHTS"));
+  EXPECT_THAT(output_of("tannin run -m m.xml -i in.npy -o o -p ALLOW_SHARED_WEIGHTS=YES"), mentions("f32[1,10]"));
+}
+
+TEST_F(Programs, ConvertReshapesAndCompresses) {
+  EXPECT_THAT(output_of("tannin convert -m $M -o small.xml --fp16 --shape '[?,1,28,28]'"), mentions("Kept in f32"));
+  EXPECT_LT(text_of("small.bin").size(), 0.51 * std::filesystem::file_size(std::string(digits) + "/model.bin"));
+  EXPECT_THAT(output_of("classify small.xml $D/7.png"), mentions("class 7: 0.9"));
+  EXPECT_EQ(Core().read_model(folder_.path() / "small.xml")->output().get_partial_shape().to_string(), "[?,10]");
+}
+
+TEST_F(Programs, BenchmarkPrintsTheLinesThatScriptsParse) {
+  for (const char* options :
+       {"", "-hint latency", "-api async -nireq 3 -nstreams 2", "--hint=none -d=CPU -no_warmup=false"}) {
+    const std::string report = output_of(fmt::format("benchmark_app -m $M -niter 7 {}", options));
+    for (const char* label : {"Read model took", "Compile model took", "First inference took",
+                              "Duration:", "Median:", "Average:", "Min:", "Max:"}) {
+      EXPECT_THAT(report, ContainsRegex(fmt::format("\\[ INFO \\] +{} +[0-9]+\\.[0-9]+ ms", label)));
+    }
+    EXPECT_THAT(report, ContainsRegex("Count: +7 iterations"));
+    EXPECT_THAT(report, ContainsRegex("Throughput: +[0-9.]+ FPS"));
+  }
+}
+
+TEST_F(Programs, BenchmarkShowsStepsAndShapes) {
+  const std::string report = output_of(
+      "benchmark_app -m $M -niter 4 -shape 'image[?,1,28,28]' -data_shape '[2,1,28,28][5,1,28,28]' -pc -pcseq");
+  EXPECT_THAT(report, ContainsRegex("EXECUTED +layerType: Convolution +execType: [a-z]"));
+  EXPECT_THAT(report, mentions("Model batch size: 2", "Latency of input set 1: f32[5,1,28,28]"));
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -b 3 -op f16 --mean_values [1] --scale_values image[2]"),
+              mentions("f32[3,1,28,28]", ": f16 /"));
+}
+
+TEST_F(Programs, BenchmarkShowsInputAndComputePrecisionApart) {
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -ip u8 -infer_precision bf16"),
+              mentions("Precision: inputs u8, weights f32, compute f32"));
+  EXPECT_THAT(text_of("err"), mentions("bf16 has no effect"));
+}
+
+TEST_F(Programs, BenchmarkReadsFilesAndFolders) {
+  save("a.npy", element::f32, {1, 1, 28, 28});
+  folder_.write("b.bin", std::string(size_t{28} * 28 * 4, '\0'));
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 3 -i image:a.npy,b.bin $D/3.png"), mentions("Input set 2:"));
+  EXPECT_THAT(output_of("mkdir f && cp $D/*.png f && benchmark_app -m $M -niter 1 -i f"), mentions("Input set 9:"));
+}
+
+TEST_F(Programs, BenchmarkWritesReportsAndConfigurations) {
+  output_of(
+      "benchmark_app -m $M -niter 5 -nthreads 1 -report_type average_counters -report_folder r -dump_config c.json");
+  EXPECT_THAT(text_of("r/benchmark_report.csv"), mentions("total number of iterations;5"));
+  EXPECT_THAT(text_of("r/benchmark_average_counters_report.csv"), mentions(";EXECUTED;Convolution;"));
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 5 -load_config c.json -report_type no_counters -json_stats"),
+              mentions("INFERENCE_NUM_THREADS: 1"));
+  EXPECT_EQ(nlohmann::json::parse(text_of("benchmark_report.json"))["execution_results"]["iterations_num"], 5);
+}
+
+TEST_F(Programs, BenchmarkExplainsMistakes) {
+  const auto refusal = [&](const char* options) { return refusal_of(fmt::format("benchmark_app -m $M {}", options)); };
+  EXPECT_THAT(refusal("-niter -3"), mentions("niter"));
+  EXPECT_THAT(refusal("-t nan"), mentions("nan"));
+  EXPECT_THAT(refusal("-hint fast"), mentions("latency"));
+  EXPECT_THAT(refusal("-nosuch"), mentions("nosuch"));
+  EXPECT_THAT(refusal("-shape 1,2"), mentions("-shape", "[...]"));
+  EXPECT_THAT(refusal("-shape [1,3,28,28]"), mentions("Cannot reshape", "Convolution"));
+  EXPECT_THAT(refusal("-shape x[1]"), mentions("no input called 'x'", "'image'"));
+  EXPECT_THAT(refusal("-shape '[?,1,28,28]'"), mentions("dynamic", "-data_shape"));
+  EXPECT_THAT(refusal("-data_shape [2,1,28,28]"), mentions("does not fit", "-shape"));
+  EXPECT_THAT(refusal("-b 2000000000"), mentions("bytes"));
+  EXPECT_THAT(refusal("-i $D/model.bin"), mentions("model.bin holds", "3136"));
+  EXPECT_THAT(refusal("-i $M"), mentions("model.xml", "picture"));
+  EXPECT_THAT(refusal("-load_config $M"), mentions("model.xml", "JSON"));
+}
+
+TEST_F(Programs, QueryDevicePrintsEveryProperty) {
+  const Core core;
+  const std::string text = output_of("query_device");
+  const auto json = nlohmann::json::parse(output_of("query_device --json"));
+  for (const std::string& device : core.get_available_devices()) {
+    EXPECT_EQ(json["devices"][device]["FULL_DEVICE_NAME"], core.get_property(device, device::full_name));
+    for (const std::string& key : core.get_property(device, supported_properties)) {
+      EXPECT_THAT(text, ContainsRegex(key + "( : [^\n]|:\n)"));
+    }
+  }
+}
+
+TEST_F(Programs, WithoutAnOpenClDriverTheCpuWorksAndTheGpuSaysWhy) {
+  const std::string no_driver = "mkdir -p none && export OCL_ICD_VENDORS=$PWD/none/ && unset OCL_ICD_FILENAMES && ";
+  EXPECT_THAT(output_of(no_driver + "query_device"), mentions("] CPU\n", "There is no GPU device", "driver"));
+  EXPECT_THAT(output_of(no_driver + "benchmark_app -m $M -niter 1 -d AUTO:GPU,CPU"), mentions("Devices: [ CPU ]"));
+  EXPECT_THAT(refusal_of(no_driver + "benchmark_app -m $M -d GPU"), mentions("There is no GPU device"));
+}
+
+TEST_F(Programs, TheSamplesReadDigits) {
+  for (int digit = 0; digit < 10; ++digit) {
+    EXPECT_THAT(output_of(fmt::format("classify $M $D/{}.png", digit)), mentions(fmt::format("class {}: 0.9", digit)));
+  }
+  EXPECT_THAT(refusal_of("classify $M $M"), mentions("Cannot read the picture"));
+  EXPECT_THAT(output_of("stream $M CPU $D/3.png $D/1.png $D/4.png $D/1.png $D/5.png | cut -d' ' -f2 | tr -d '\\n'"),
+              "31415");
+}
+
+TEST_F(Programs, TheMemorySampleGetsAllOfItBack) {
+  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "There is no OpenCL device.";
+  EXPECT_THAT(output_of("gpu_memory $M"), ContainsRegex("start: 0 bytes\nCompiled: [1-9].*Released: 0 bytes"));
+}
+
+TEST_F(Programs, AnInstalledTreeWorksWhereverItIsMoved) {
+  output_of(fmt::format(
+      "'{0}' --install '{1}' --prefix first && mv first moved && "
+      "'{0}' -S $D/.. -B own -G '{2}' -DCMAKE_PREFIX_PATH=$PWD/moved && '{0}' --build own --target classify",
+      CMAKE_PROGRAM, BUILD_FOLDER, GENERATOR));
+  EXPECT_THAT(output_of("moved/bin/classify $M $D/2.png"), mentions("class 2: 0.9"));
+  EXPECT_THAT(output_of("own/classify $M $D/2.png"), mentions("class 2: 0.9"));
+}
+
+}  // namespace
+}  // namespace tannin::test
