@@ -27,11 +27,33 @@ bool same_value(Value a, Value b) {
          bytes_of(x) == bytes_of(y);
 }
 
+bool same_body(const Graph& a, const Graph& b);
+
+bool same_attribute(const ir::Attribute& a, const ir::Attribute& b) {
+  using Body = std::shared_ptr<const Graph>;
+  const Body* body = std::get_if<Body>(&a.value);
+  return body != nullptr ? same_body(**body, *std::get<Body>(b.value)) : a.value == b.value;
+}
+
+bool same_function(const Node& a, const Node& b) {
+  return a.op == b.op && !a.op->is_impure && a.channels_last == b.channels_last &&
+         a.outputs.size() == b.outputs.size() && std::ranges::equal(a.attributes, b.attributes, same_attribute);
+}
+
+// Node for node, in order.
+bool same_body(const Graph& a, const Graph& b) {
+  const auto same_place = [](Value x, Value y) { return x.node->id == y.node->id && x.index == y.index; };
+  const auto same_node = [&](const std::unique_ptr<Node>& x, const std::unique_ptr<Node>& y) {
+    if (x->is("Constant") && y->is("Constant")) return same_value(x->output(), y->output());
+    return same_function(*x, *y) && std::ranges::equal(x->inputs, y->inputs, same_place);
+  };
+  return std::ranges::equal(a.nodes(), b.nodes(), same_node) &&
+         std::ranges::equal(a.parameters, b.parameters, {}, &Node::id, &Node::id) &&
+         std::ranges::equal(a.results, b.results, {}, &Node::id, &Node::id);
+}
+
 bool same_work(const Node& a, const Node& b) {
-  const auto same_attribute = [](const ir::Attribute& x, const ir::Attribute& y) { return x.value == y.value; };
-  return a.op == b.op && a.channels_last == b.channels_last && a.outputs.size() == b.outputs.size() &&
-         std::ranges::equal(a.inputs, b.inputs, same_value) &&
-         std::ranges::equal(a.attributes, b.attributes, same_attribute);
+  return std::ranges::equal(a.inputs, b.inputs, same_value) && same_function(a, b);
 }
 
 size_t hash_of(const Node& node) {
@@ -47,7 +69,7 @@ size_t hash_of(const Node& node) {
 }  // namespace
 
 Node* Duplicates::find_or_add(Node& node) {
-  if (node.inputs.empty() || node.op->is_impure || !node.epilogue.empty() || has_subgraph(node)) return nullptr;
+  if (node.inputs.empty() || node.op->is_impure || !node.epilogue.empty()) return nullptr;
   const size_t hash = hash_of(node);
   for (auto [entry, end] = seen_.equal_range(hash); entry != end; ++entry) {
     if (same_work(*entry->second, node)) return entry->second;

@@ -22,7 +22,8 @@ bool is_spatial(const Node& node) {
     return false;
   if (node.op->evaluate == nullptr || rank_of(node.inputs[0]) < 3) return false;
   const ir::Call call(node);
-  return convolution_of(call) || pooling_of(call) || resizes_only_space(call);
+  return convolution_of(call) || pooling_of(call) || resizes_only_space(call) || node.is("GridSample") ||
+         node.is("ROIAlign");
 }
 
 // Each function below rebuilds the root on operands in another layout. `data` holds the root's inputs, with those that

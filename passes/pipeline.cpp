@@ -7,8 +7,8 @@ namespace tannin::passes {
 void optimize(Graph& graph, const Target& target) {
   // A rule leaves loose ends for others to tie, so every stage also folds and cleans.
   const auto stage = [&](std::initializer_list<const Rules*> own) {
-    std::vector<const Rules*> rules{&folding_rules(), &movement_rules(), &arithmetic_rules(), &size_rules(),
-                                    &linear_rules()};
+    std::vector<const Rules*> rules{&folding_rules(),  &movement_rules(), &arithmetic_rules(),
+                                    &indexing_rules(), &size_rules(),     &linear_rules()};
     rules.insert(rules.end(), own);
     rewrite(graph, rules, target);
   };

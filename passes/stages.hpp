@@ -12,6 +12,8 @@ const Rules& folding_rules();
 const Rules& movement_rules();
 /// Drops needless arithmetic, and gives what is left one spelling.
 const Rules& arithmetic_rules();
+/// Makes gathers and scatters work on whole rows.
+const Rules& indexing_rules();
 /// Keeps arithmetic on sizes in a form that inference can follow.
 const Rules& size_rules();
 /// Simplifies convolutions, pools and MatMuls, and lets them absorb their neighbours.

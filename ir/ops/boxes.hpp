@@ -43,4 +43,9 @@ void keep_best(Candidates& candidates, int64_t limit = -1);
 Candidates suppress(const Candidates& candidates, int64_t limit,
                     const std::function<bool(const Candidate& taken, const Candidate& next)>& suppresses);
 
+/// The same for upright boxes, one for each candidate. It is much faster, since boxes that lie apart never suppress
+/// each other and are not asked about.
+Candidates suppress_nearby(const Candidates& candidates, std::span<const Box> boxes, int64_t limit,
+                           const std::function<bool(size_t taken, size_t next)>& suppresses);
+
 }  // namespace tannin::ir

@@ -118,11 +118,11 @@ class Detector {
 
   Candidates survivors(Candidates candidates) const {
     keep_best(candidates, attributes_.integer("top_k"));
-    std::vector<Box> boxes(priors_);
-    for (const Candidate& each : candidates) boxes[each.box] = box_of(each);
+    std::vector<Box> boxes;
+    for (const Candidate& each : candidates) boxes.push_back(box_of(each));
     const double threshold = attributes_.real("nms_threshold");
-    return suppress(candidates, -1, [&](const Candidate& a, const Candidate& b) {
-      return a.label == b.label && overlap(boxes[a.box], boxes[b.box]) > threshold;
+    return suppress_nearby(candidates, boxes, -1, [&](size_t a, size_t b) {
+      return candidates[a].label == candidates[b].label && overlap(boxes[a], boxes[b]) > threshold;
     });
   }
 

@@ -13,9 +13,6 @@
 namespace tannin::ir {
 namespace {
 
-// Along one side of a bin. A region needs as many only if it is thousands of times larger than any image.
-constexpr double most_samples = 1024;
-
 class FeatureMap {
  public:
   explicit FeatureMap(const Tensor& tensor) : sizes_(sizes_of(tensor)), values_(tensor.get_size()) {
@@ -98,19 +95,15 @@ struct Frame {
 };
 
 Frame frame_of(const Call& call, const Reals& regions, int64_t index) {
-  const Attributes& attributes = call.attributes();
-  const double scale = attributes.real("spatial_scale");
+  const RegionSampling how = region_sampling_of(call);
   if (call.node().is("ROIAlignRotated")) {
     const double* r = &regions[index * 5];
-    return {r[0] * scale - 0.5, r[1] * scale - 0.5, r[2] * scale, r[3] * scale,
-            attributes.flag("clockwise_mode") ? r[4] : -r[4]};
+    return {how.start_of(r[0]), how.start_of(r[1]), r[2] * how.scale, r[3] * how.scale,
+            call.attributes().flag("clockwise_mode") ? r[4] : -r[4]};
   }
-  const int mode = attributes.choice<int>("aligned_mode", {"asymmetric", "half_pixel_for_nn", "half_pixel"});
-  const double shift = mode == 0 ? 0 : mode == 1 ? -0.5 : (scale - 1) / 2;
-  const double least = mode == 0 ? 1 : -HUGE_VAL;
   const double* r = &regions[index * 4];
-  const double width = std::max((r[2] - r[0]) * scale, least), height = std::max((r[3] - r[1]) * scale, least);
-  return {r[0] * scale + shift + width / 2, r[1] * scale + shift + height / 2, width, height};
+  const double width = how.length_of(r[0], r[2]), height = how.length_of(r[1], r[3]);
+  return {how.start_of(r[0]) + width / 2, how.start_of(r[1]) + height / 2, width, height};
 }
 
 // A bin is the mean or the largest of a grid of bilinear samples. ONNX's `max_corner` takes the largest weighted pixel.
@@ -123,8 +116,8 @@ void evaluate_roi_align(const Call& call, Inputs inputs, Outputs outputs) {
   const Reals regions = to_reals(inputs[1]);
   const Reals images = to_reals(inputs[2]);
   const auto samples_along = [&](double bin) {
-    const int64_t ratio = attributes.integer("sampling_ratio");
-    const double count = ratio > 0 ? ratio : std::fmax(std::ceil(static_cast<float>(bin)), 0);
+    constexpr double most_samples = RegionSampling::most_samples;
+    const double count = region_sampling_of(call).samples_in(bin);
     require(count <= most_samples, "a bin takes {} samples along one side; the limit is {}", count, most_samples);
     return static_cast<int64_t>(count);
   };
@@ -268,4 +261,18 @@ const Rows rows{
 };
 
 }  // namespace
+
+RegionSampling region_sampling_of(const Call& call) {
+  const Attributes& attributes = call.attributes();
+  const double scale = attributes.real("spatial_scale");
+  const int mode = call.node().is("ROIAlign")
+                       ? attributes.choice<int>("aligned_mode", {"asymmetric", "half_pixel_for_nn", "half_pixel"})
+                       : 1;
+  return {scale,
+          mode == 0   ? 0
+          : mode == 1 ? -0.5
+                      : (scale - 1) / 2,
+          mode == 0 ? 1 : -HUGE_VAL, attributes.integer("sampling_ratio")};
+}
+
 }  // namespace tannin::ir

@@ -46,25 +46,6 @@ double cubic_weight(double distance) {
   return d <= 1 ? ((a + 2) * d - (a + 3)) * d * d + 1 : ((d - 5) * d + 8) * d * a - 4 * a;
 }
 
-/// Refines each tap by the pixels around `coordinate` on one more axis.
-void add_axis(const GridSampling& how, double coordinate, int64_t size, const Taps& taps, Taps& finer) {
-  double x = how.align_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
-  const auto add = [&](double pixel, double weight) {
-    if (!(pixel >= 0 && pixel < size)) return;
-    for (const Tap& tap : taps)
-      finer.push_back({tap.position * size + static_cast<int64_t>(pixel), tap.weight * weight});
-  };
-  if (how.mode == Mode::cubic) {
-    for (int i = -1; i < 3; ++i) add(padded(how, std::floor(x) + i, size), cubic_weight(std::floor(x) + i - x));
-    return;
-  }
-  x = padded(how, x, size);
-  // Models compute the coordinate in f32, and a tie must stay one.
-  if (how.mode == Mode::nearest) return add(std::nearbyint(static_cast<float>(x)), 1);
-  add(std::floor(x), std::floor(x) + 1 - x);
-  add(std::floor(x) + 1, x - std::floor(x));
-}
-
 void evaluate_grid_sample(const Call& call, Inputs inputs, Outputs outputs) {
   if (outputs[0].get_size() == 0) return;
   const GridSampling how = grid_sampling_of(call);
@@ -79,7 +60,10 @@ void evaluate_grid_sample(const Call& call, Inputs inputs, Outputs outputs) {
     taps = {{0, 1}};
     for (int64_t axis = 0; axis < space; ++axis) {
       finer.clear();
-      add_axis(how, grid[(point + 1) * space - 1 - axis], sizes[axis + 2], taps, finer);
+      const AxisTaps own = how.taps_along(grid[(point + 1) * space - 1 - axis], sizes[axis + 2]);
+      for (const auto [pixel, weight] : std::span(own.taps).first(own.count)) {
+        for (const Tap& tap : taps) finer.push_back({tap.position * sizes[axis + 2] + pixel, tap.weight * weight});
+      }
       taps.swap(finer);
     }
     for (int64_t plane = point / points * channels, end = plane + channels; plane < end; ++plane) {
@@ -109,6 +93,26 @@ void add_bilinear_taps(Taps& taps, double y, double x, int64_t height, int64_t w
           {static_cast<int64_t>(row * width + column), weight * (1 - std::abs(y - row)) * (1 - std::abs(x - column))});
     }
   }
+}
+
+AxisTaps GridSampling::taps_along(double coordinate, int64_t size) const {
+  double x = align_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
+  AxisTaps found;
+  const auto add = [&](double pixel, double weight) {
+    if (pixel >= 0 && pixel < size) found.taps[found.count++] = {static_cast<int64_t>(pixel), weight};
+  };
+  if (mode != Mode::cubic) x = padded(*this, x, size);
+  const double before = std::floor(x);
+  if (mode == Mode::cubic) {
+    for (int i = -1; i < 3; ++i) add(padded(*this, before + i, size), cubic_weight(before + i - x));
+  } else if (mode == Mode::nearest) {
+    // Models compute the coordinate in f32, and a tie must stay one.
+    add(std::nearbyint(static_cast<float>(x)), 1);
+  } else {
+    add(before, before + 1 - x);
+    add(before + 1, x - before);
+  }
+  return found;
 }
 
 GridSampling grid_sampling_of(const Call& call) {

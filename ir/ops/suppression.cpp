@@ -43,8 +43,9 @@ Candidates soften(Candidates rest, int64_t limit, double least_score, double sig
   return taken;
 }
 
-/// `overlap_of` takes positions among the boxes of all images.
-void select_boxes(const Call& call, Inputs inputs, Outputs outputs, const Overlap& overlap_of) {
+/// `overlap_of` takes positions among the boxes of all images. `upright` has those boxes, unless they are rotated.
+void select_boxes(const Call& call, Inputs inputs, Outputs outputs, const Overlap& overlap_of,
+                  std::span<const Box> upright = {}) {
   const Ints sizes = sizes_of(inputs[1]);
   const Reals scores = to_reals(inputs[1]);
   const int64_t limit = inputs.size() > 2 ? std::max<int64_t>(call.ints(2)[0], 0) : 0;
@@ -62,6 +63,12 @@ void select_boxes(const Call& call, Inputs inputs, Outputs outputs, const Overla
     if (sigma > 0) {
       const double bound = call.attributes().flag("limits_soft_overlap") ? most_overlap : HUGE_VAL;
       candidates = soften(candidates, limit, least_score, sigma, bound, overlap_of);
+    } else if (!upright.empty() && most_overlap >= 0) {
+      std::vector<Box> boxes;
+      for (const Candidate& each : candidates) boxes.push_back(upright[each.box]);
+      candidates = suppress_nearby(candidates, boxes, limit, [&](size_t a, size_t b) {
+        return static_cast<float>(overlap(boxes[a], boxes[b])) > most_overlap;
+      });
     } else {
       candidates = suppress(candidates, limit, [&](const Candidate& a, const Candidate& b) {
         return static_cast<float>(overlap_of(a.box, b.box)) > most_overlap;
@@ -91,7 +98,7 @@ void evaluate_upright(const Call& call, Inputs inputs, Outputs outputs) {
     boxes.push_back(
         {std::min(b.left, b.right), std::min(b.top, b.bottom), std::max(b.left, b.right), std::max(b.top, b.bottom)});
   }
-  select_boxes(call, inputs, outputs, [&](int64_t a, int64_t b) { return overlap(boxes[a], boxes[b]); });
+  select_boxes(call, inputs, outputs, [&](int64_t a, int64_t b) { return overlap(boxes[a], boxes[b]); }, boxes);
 }
 
 using Point = std::array<double, 2>;

@@ -36,6 +36,12 @@ Replacement implicit_broadcast(Match& m) {
   return {};
 }
 
+// On booleans, bitwise ops are logical ones.
+Replacement logical_op(Match& m) {
+  if (m.output().fact().type != element::boolean) return {};
+  return m.make("Logical" + std::string(m.root.op->name.substr(std::string_view("Bitwise").size())), m.root.inputs);
+}
+
 Rules make_rules() {
   const Pattern x;
   const Pattern zero = filled_with(0);
@@ -56,6 +62,7 @@ Rules make_rules() {
          const bool is_alike = first.is_real() == second.is_real() || holds_exactly(third, first);
          return holds_exactly(second, first) && is_alike ? m.remake({m[x]}) : Replacement{};
        }},
+      {"logical op", any_op_of({"BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot"}), logical_op},
       {"plain power", op("Power", {x, scalar()}), plain_power},
       {"implicit broadcast", op_if(is_elementwise), implicit_broadcast},
   };

@@ -18,7 +18,7 @@ const Family* family_of(const ir::Node& node) {
   const ir::Call call(node);
   for (const Family* family :
        {&chain_family, &copy_family, &matmul_family, &convolution_family, &pooling_family, &normalize_family,
-        &attention_family, &softmax_family, &reduce_family, &resize_family, &gather_family}) {
+        &attention_family, &softmax_family, &reduce_family, &resize_family, &gather_family, &sampling_family}) {
     if (family->supports(call)) return family;
   }
   return nullptr;
@@ -51,6 +51,17 @@ class CpuQueue final : public runtime::HostQueue {
   CpuQueue(int threads, const std::shared_ptr<Ledger>& ledger) : team_(threads, ledger) {}
 
   void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
+    run_stages(tasks, times);
+    std::string first_fault;
+    for (runtime::Task* task : tasks) {
+      std::string fault = static_cast<Job*>(task)->take_fault();
+      if (first_fault.empty()) first_fault = std::move(fault);
+    }
+    if (!first_fault.empty()) throw Exception(first_fault);
+  }
+
+ private:
+  void run_stages(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) {
     const auto stages_of = [&](size_t task) { return static_cast<const Job*>(tasks[task])->stages(); };
     stages_.clear();
     for (size_t task = 0; task < tasks.size(); ++task) {
@@ -65,7 +76,6 @@ class CpuQueue final : public runtime::HostQueue {
     }
   }
 
- private:
   Team team_;
   std::vector<const Stage*> stages_;
 };

@@ -41,7 +41,8 @@ bool Interpreter::can_run(const ir::Chain& chain) {
     for (const Operand& argument : step.arguments) {
       const bool is_input = argument.kind == Operand::Kind::input;
       if (is_input) inputs.insert(argument.index);
-      const bool is_widened = converts && is_input && step.type == element::f32 && argument.type.bitwidth() >= 8;
+      const bool fits = step.type == element::f32 || (step.type == element::boolean && argument.type.is_integral());
+      const bool is_widened = converts && is_input && fits && argument.type.bitwidth() >= 8;
       if (!is_native(argument.type) && !is_widened) return false;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <functional>
 #include <string>
 #include <utility>
@@ -88,6 +89,10 @@ class Job : public runtime::Task {
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
 
+  /// A stage cannot throw, so it reports bad data here. Once the stages are done, the queue takes the message, if any.
+  void report(const ir::Node& node, const char* fault);
+  std::string take_fault();
+
   const Machine machine;
 
  private:
@@ -95,6 +100,8 @@ class Job : public runtime::Task {
   std::vector<Stage> stages_;
   ScratchLayout shared_layout_;
   float* shared_ = nullptr;
+  std::atomic<const ir::Node*> faulty_ = nullptr;
+  std::atomic<const char*> fault_ = nullptr;
 };
 
 /// Only valid while running.

@@ -1,5 +1,7 @@
 // Folding, and the rules for movement, arithmetic, sizes and linear ops.
 
+#include <algorithm>
+
 #include "tests/passes/optimized.hpp"
 
 namespace tannin::test {
@@ -55,6 +57,31 @@ TEST_F(Simplification, NestedConcatsBecomeOne) {
 TEST_F(Simplification, AGatherOfEvenlySpacedRowsIsASlice) {
   EXPECT_EQ(kernels(x.gather(x.ints({1, 3, -1}), 2)), "Slice");
   EXPECT_EQ(kernels(x.gather(x.ints({1, 2, 4}), 2)), "Gather");
+}
+
+TEST_F(Simplification, IndicesThatRepeatAlongRowsMoveWholeRows) {
+  const Term list = (x.slice(0, 0, 1).slice(1, 0, 3).slice(2, 0, 1) * 3.9).to(element::i64);
+  const Term indices = list.expanded(x.ints({2, 3, 6})).to(element::i32);
+  const std::string start = "Slice Chain(multiply+convert+convert) ";
+  const Term rows = x.apply("GatherElements", {indices}, {{"axis", int64_t{1}}});
+  EXPECT_EQ(kernels(rows), start + "Gather");
+  EXPECT_EQ(kernels(x.apply("ScatterElementsUpdate", {indices, s.weights({2, 3, 6}), x.integer(1)})),
+            start + "ScatterUpdate");
+  EXPECT_EQ(kernels(x.apply("GatherElements", {indices}, {{"axis", int64_t{2}}})), start + "Broadcast GatherElements");
+}
+
+TEST_F(Simplification, BranchesWithTheSameBodiesRunOnce) {
+  const Term condition = x.reduce("ReduceMax", {0, 1, 2}).apply("Greater", {x.like(0)});
+  const auto branch = [&](double factor) {
+    Sketch inner;
+    const auto body = std::make_shared<const ir::Graph>(inner.giving({inner.input({2, 4, 6}) * factor}));
+    return condition.apply("If", {x}, {{"then_body", body}, {"else_body", body}});
+  };
+  const ir::Graph graph = s.giving({branch(2), branch(3), branch(2)});
+  EXPECT_TRUE(runs_alike_on_the_host(graph, {random_inputs(graph)}));
+  Toy toy;
+  const auto program = toy.compile(graph);
+  EXPECT_EQ(std::ranges::count_if(program->graph().nodes(), [](const auto& node) { return node->is("If"); }), 2);
 }
 
 TEST_F(Simplification, NeedlessArithmeticGoes) {
