@@ -12,12 +12,10 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
-from engines import save_arrays
-
-# isort: split
-import openvino as ov  # after engines, which turns its usage reporting off
 import torch
 from torch import nn
+
+from engines import save_arrays
 
 Outputs: TypeAlias = torch.Tensor | tuple[torch.Tensor, ...]
 
@@ -243,6 +241,8 @@ def sd_unet() -> Case:
 
 @torch.no_grad()
 def export(make: Callable[[], Case], folder: Path) -> None:
+    import openvino as ov  # after engines, which turns its usage reporting off
+
     torch.manual_seed(0)
     made = make()
     module, example = made.module.eval(), tuple(made.inputs.values())

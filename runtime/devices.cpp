@@ -25,6 +25,9 @@ Discovery discover(std::string_view kind) {
     reinterpret_cast<decltype(&tannin_discover)>(entry)(discovery);
   } catch (const Exception& error) {
     discovery = {.absence = fmt::format("Its plugin did not load: {}", error.what())};
+    if (discovery.absence.find("libOpenCL") != std::string::npos) {
+      discovery.absence += ". The OpenCL loader is missing: install ocl-icd-libopencl1, and your GPU's OpenCL driver.";
+    }
   }
   return discovery;
 }

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-# Its check for uninitialised values fails on vector code. The tests fill fresh memory with NaN on other drivers instead.
+# Its check for uninitialised values fails on vector code. On other drivers the tests fill fresh memory with NaN.
 OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
 # Makes the last quad of each row one element too long.
 PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
