@@ -24,6 +24,9 @@ const Rules& activation_rules();
 const Rules& norm_rules();
 const Rules& attention_rules();
 
+/// Simplifies what a Loop carries from round to round.
+const Rules& loop_rules();
+
 /// To the internal ops Normalize and Attention.
 const Rules& norm_lowering_rules();
 const Rules& attention_lowering_rules();

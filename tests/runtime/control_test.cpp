@@ -120,6 +120,24 @@ TEST(Loop, ItStopsOnItsConditionAndItsValuesMayGrow) {
                Cancelled);
 }
 
+TEST(Loop, AListThatIsAppendedToIsNotCopiedInEachRound) {
+  Sketch step;
+  const Term round = step.input({}, element::i64);
+  const Term list = step.input({-1, -1});
+  const Term rows = step.input({2, -1});
+  Sketch s;
+  const Term x = s.input({2, -1});
+  const ir::Attributes loop{{"body", body(step, {yes(round), concat({list, rows}), rows * 0.5})},
+                            {"carried", int64_t{2}}};
+  const ir::Graph graph = s.giving(s.input({}, element::i64).apply_all("Loop", {yes(x), x.slice(0, 0, 1), x}, loop, 2));
+  const Tensor start = tensors_of({{2, 3}})[0];
+  EXPECT_TRUE(
+      runs_alike_everywhere(graph, {{start, count(5)}, {start, count(0)}, {tensors_of({{2, 7}})[0], count(1)}}));
+  Toy toy;
+  Runner(toy.compile(graph)).run({start, count(20)});
+  EXPECT_LE(toy.counts.tasks, 20 + 3);
+}
+
 // Gives the sum of all the rows that it has been given, and how many there were before.
 ir::Graph growing_cache(Sketch& s) {
   const Term x = s.input({-1, 4});
