@@ -1,6 +1,8 @@
-// GridSample and ROIAlign, on seeded sizes, against the reference.
+// Sampling, scatter and top-k, on seeded sizes, against the reference.
 
 #include <gmock/gmock.h>
+
+#include <cmath>
 
 #include "tests/cpu/draw.hpp"
 
@@ -36,6 +38,41 @@ TEST(Cpu, RoiAlignWithFixedAndAdaptiveSamples) {
                              {"spatial_scale", draw.of({0.25, 1.0})},
                              {"aligned_mode", std::string(draw.of({"asymmetric", "half_pixel_for_nn", "half_pixel"}))}};
     ASSERT_TRUE(draw.matches(map.apply("ROIAlign", {regions, map.ints(draw.each(count, 0, 1))}, how))) << seed;
+  }
+}
+
+// Indices may be negative or repeated.
+TEST(Cpu, ScatterReplacesRowsInPlaceOrInACopy) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Draw draw(seed);
+    const Ints sizes = joined(draw.each(draw.between(1, 3), 3, 5), {draw.of({3, 40, 1500})});
+    const int64_t count = draw.between(1, 6);
+    const bool is_nd = draw.flag();
+    const int64_t first = is_nd ? 0 : draw.between(0, std::ssize(sizes) - 1);
+    const int64_t depth = is_nd ? draw.between(1, std::ssize(sizes)) : 1;
+    Ints replaced = sizes;
+    replaced.insert(replaced.erase(replaced.begin() + first, replaced.begin() + first + depth), count);
+    const Term data = draw.flag() ? draw.input(sizes) : draw.input(sizes) * 2;
+    const Term indices = data.ints(draw.each(count * depth, -3, 2)).to(draw.of({element::i32, element::i64}));
+    const Term y = is_nd ? data.apply("ScatterNDUpdate", {indices.viewed({count, depth}), draw.input(replaced)})
+                         : data.apply("ScatterUpdate", {indices, draw.input(replaced), data.integer(first)});
+    ASSERT_TRUE(draw.matches(draw.flag() ? y : y + 1, 0)) << seed;
+  }
+}
+
+// The values have many ties, zeros of both signs, and NaNs.
+TEST(Cpu, TopKBreaksTiesByPosition) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Draw draw(seed);
+    const Term noise = draw.input(joined(draw.each(draw.between(0, 2), 1, 7), {draw.width()}));
+    const Term x = noise.apply("Greater", {noise.like(0.9)}).select(noise.like(NAN), (noise * 4).apply("Ceiling"));
+    const ir::Terms best = x.apply_all("TopK", {x.integer(draw.of({1, 1, 2, 5, 200}))},
+                                       {{"axis", draw.between(0, x.rank() - 1)},
+                                        {"mode", std::string(draw.of({"min", "max"}))},
+                                        {"sort", std::string(draw.of({"index", "value"}))},
+                                        {"index_element_type", draw.of({element::i32, element::i64})}});
+    draw.trial.output(best[1]);
+    ASSERT_TRUE(draw.matches(best[0], 0)) << seed;
   }
 }
 
