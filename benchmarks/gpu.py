@@ -168,7 +168,7 @@ def table_row(name: str, model: Path, inputs: engines.Arrays, args: argparse.Nam
                 f"{ms:12.2f}" for ms in torch_latencies(name, inputs[0], precision, args.seconds)
             )
     except (engines.RefusedError, ImportError, RuntimeError) as error:
-        print(f"{name} at batch {len(inputs[0])}: {error}", flush=True)
+        print(f"{name} at batch {len(inputs[0])}: {str(error).strip().splitlines()[-1]}", flush=True)
     return f"{name:14}{len(inputs[0]):6}{''.join(cells)}"
 
 

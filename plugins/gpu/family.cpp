@@ -53,7 +53,9 @@ const Family* family_of(const ir::Node& node) {
   for (const Family* family : {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family,
                                &attention_family, &pooling_family, &reduce_family, &softmax_family, &normalize_family,
                                &resize_family, &gather_family, &grid_sample_family, &top_k_family}) {
-    if (!node.outputs.empty() && family->supports(node)) return family;
+    const bool fits =
+        family->layout == Layout::either || node.channels_last == (family->layout == Layout::channels_last);
+    if (fits && !node.outputs.empty() && family->supports(node)) return family;
   }
   return nullptr;
 }

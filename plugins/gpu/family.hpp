@@ -66,9 +66,13 @@ class FusedKernel : public Kernel {
   int own_inputs_;
 };
 
+/// Which nodes a family is asked about, by their `channels_last`.
+enum class Layout : uint8_t { plain, channels_last, either };
+
 struct Family {
   bool (*supports)(const ir::Node& node);
   std::unique_ptr<Kernel> (*create)(const ir::Node& node, Workshop& workshop);
+  Layout layout = Layout::plain;
   bool takes_epilogue = true;
 };
 

@@ -26,6 +26,6 @@ bool supports(const ir::Node& node) { return node.is("Chain") && Output::can_app
 
 }  // namespace
 
-const Family chain_family{supports, make_kernel<ChainKernel>, false};
+const Family chain_family{supports, make_kernel<ChainKernel>, Layout::plain, false};
 
 }  // namespace tannin::gpu

@@ -162,13 +162,13 @@ class ConvolutionKernel final : public FusedKernel {
 };
 
 bool supports(const ir::Node& node) {
-  if (!node.channels_last || !has_float_inputs(node, 2)) return false;
+  if (!has_float_inputs(node, 2)) return false;
   const std::optional<ir::Convolution> c = ir::convolution_of(ir::Call(node));
   return c && c->inputs > 0 && (!c->transposed || 1.0 * c->strides[0] * c->strides[1] * c->strides[2] <= most_phases);
 }
 
 }  // namespace
 
-const Family convolution_family{supports, make_kernel<ConvolutionKernel>};
+const Family convolution_family{supports, make_kernel<ConvolutionKernel>, Layout::channels_last};
 
 }  // namespace tannin::gpu

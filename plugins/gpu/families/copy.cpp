@@ -80,6 +80,6 @@ bool supports(const ir::Node& node) { return node.op->regions != nullptr && node
 
 }  // namespace
 
-const Family copy_family{supports, make_kernel<CopyKernel>, false};
+const Family copy_family{supports, make_kernel<CopyKernel>, Layout::plain, false};
 
 }  // namespace tannin::gpu

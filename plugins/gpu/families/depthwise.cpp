@@ -53,13 +53,13 @@ class DepthwiseKernel final : public FusedKernel {
 };
 
 bool supports(const ir::Node& node) {
-  if (!node.channels_last || !has_float_inputs(node, 2)) return false;
+  if (!has_float_inputs(node, 2)) return false;
   const std::optional<ir::Convolution> c = ir::convolution_of(ir::Call(node));
   return c && c->is_depthwise();
 }
 
 }  // namespace
 
-const Family depthwise_family{supports, make_kernel<DepthwiseKernel>};
+const Family depthwise_family{supports, make_kernel<DepthwiseKernel>, Layout::channels_last};
 
 }  // namespace tannin::gpu

@@ -26,12 +26,10 @@ class PoolingKernel final : public FusedKernel {
   std::shared_ptr<const Program> program_;
 };
 
-bool supports(const ir::Node& node) {
-  return node.channels_last && has_float_inputs(node, 1) && ir::pooling_of(ir::Call(node));
-}
+bool supports(const ir::Node& node) { return has_float_inputs(node, 1) && ir::pooling_of(ir::Call(node)); }
 
 }  // namespace
 
-const Family pooling_family{supports, make_kernel<PoolingKernel>};
+const Family pooling_family{supports, make_kernel<PoolingKernel>, Layout::channels_last};
 
 }  // namespace tannin::gpu

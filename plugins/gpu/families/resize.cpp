@@ -53,6 +53,6 @@ bool supports(const ir::Node& node) {
 
 }  // namespace
 
-const Family resize_family{supports, make_kernel<ResizeKernel>};
+const Family resize_family{supports, make_kernel<ResizeKernel>, Layout::either};
 
 }  // namespace tannin::gpu

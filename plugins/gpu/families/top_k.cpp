@@ -45,6 +45,6 @@ bool supports(const ir::Node& node) {
 
 }  // namespace
 
-const Family top_k_family{supports, make_kernel<TopKKernel>, false};
+const Family top_k_family{supports, make_kernel<TopKKernel>, Layout::plain, false};
 
 }  // namespace tannin::gpu

@@ -1,5 +1,5 @@
-// GridSample over AXES spatial axes, channels first; see ir::GridSampling. TAPS is 1 for nearest, 2 for linear and 4
-// for cubic. A work-item finds the taps of one point, and reads `sampled_channels` channels with them.
+// GridSample over AXES spatial axes, channels-last; see ir::GridSampling. TAPS is 1 for nearest, 2 for linear and 4 for
+// cubic. A work-item computes a quad of the output.
 
 typedef struct {
   /// Negative for a pixel outside the image.
@@ -37,39 +37,30 @@ INLINE AxisTaps taps_around(float coordinate, int size) {
   return taps;
 }
 
-/// The sample in the plane whose first line is `line`.
-INLINE float sample_plane(global const char* x, int line, int width, const AxisTaps* along) {
-  float sum = 0;
-  UNROLL for (int j = 0; j < (AXES > 1 ? TAPS : 1); ++j) {
-    const int y = AXES > 1 ? along[1].pixels[j] : 0;
-    UNROLL for (int i = 0; i < TAPS; ++i) {
-      const float weight = (AXES > 1 ? along[1].weights[j] : 1) * along[0].weights[i];
-      if (y >= 0 && along[0].pixels[i] >= 0) sum += weight * load_x(x, (line + y) * width + along[0].pixels[i]);
-    }
-  }
-  return sum;
-}
+#define FOR_TAPS(tap, axis) UNROLL for (int tap = 0; tap < (axis < AXES ? TAPS : 1); ++tap)
 
 KERNEL(usual_group)
-grid_sample(int images, int channels, Divisor blocks, Divisor points, int depth, int height, int width, MEMORY(x),
-            MEMORY(grid), OUTPUT_PARAMETERS) {
-  int image = get_global_id(0);
-  const int point = peel(&image, points);
-  const int first = sampled_channels * peel(&image, blocks);
-  if (image >= images) return;
-  const int sizes[3] = {width, height, depth};
-  AxisTaps along[3];
-  UNROLL for (int axis = 0; axis < AXES; ++axis) {
-    along[axis] = taps_around(load_grid(AT(grid), (image * points.value + point) * AXES + axis), sizes[axis]);
-  }
-  KEEP_ROLLED for (int channel = first; channel < min(first + sampled_channels, channels); ++channel) {
-    const int volume = image * channels + channel;
-    float sum = 0;
-    UNROLL for (int k = 0; k < (AXES > 2 ? TAPS : 1); ++k) {
-      const int z = AXES > 2 ? along[2].pixels[k] : 0;
-      if (z >= 0)
-        sum += (AXES > 2 ? along[2].weights[k] : 1) * sample_plane(AT(x), (volume * depth + z) * height, width, along);
+grid_sample(Divisor points, int depth, int height, int width, MEMORY(x), int x_stride, MEMORY(grid), int grid_stride,
+            OUTPUT_PARAMETERS) {
+  const Quad quad = own_quad(output);
+  if (quad.row >= output.rows) return;
+  const int image = quotient(quad.row, points);
+  const float4 point = load4_grid(AT(grid), quad.row * grid_stride, AXES);
+  const AxisTaps only = {{0}, {1}};
+  const AxisTaps along_x = taps_around(point.x, width);
+  const AxisTaps along_y = AXES > 1 ? taps_around(point.y, height) : only;
+  const AxisTaps along_z = AXES > 2 ? taps_around(point.z, depth) : only;
+  float4 sum = 0;
+  FOR_TAPS(k, 2) {
+    FOR_TAPS(j, 1) {
+      FOR_TAPS(i, 0) {
+        if ((along_z.pixels[k] | along_y.pixels[j] | along_x.pixels[i]) < 0) continue;
+        const int pixel =
+            ((image * depth + along_z.pixels[k]) * height + along_y.pixels[j]) * width + along_x.pixels[i];
+        const float weight = along_z.weights[k] * along_y.weights[j] * along_x.weights[i];
+        sum += weight * load4_x(AT(x), pixel * x_stride + quad.column, quad.count);
+      }
     }
-    STORE_FLAT(volume * points.value + point, 1, sum);
   }
+  STORE(quad.row, quad.column, quad.count, sum);
 }

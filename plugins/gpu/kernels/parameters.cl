@@ -17,7 +17,6 @@ CONSTANT(copy_axes, 6);
 CONSTANT(transpose_tile, 32);
 CONSTANT(attention_queries, 32);
 CONSTANT(attention_group, 128);
-CONSTANT(sampled_channels, 8);
 CONSTANT(gemv_rows, 4);
 CONSTANT(gemv_columns, 64);
 /// The depth that a GEMM's work-group stages at a time.
