@@ -12,6 +12,10 @@ tannin_expose_folder(tannin_cpu_shared)
 set_target_properties(tannin_cpu_shared PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(tannin_cpu_shared PUBLIC tannin_runtime_headers TBB::tbb)
 
+# GCC only interleaves independent chains of instructions if it schedules before it allocates registers.
+set_source_files_properties(simd/formulas.cpp simd/softmax.cpp PROPERTIES COMPILE_OPTIONS
+                            "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
 tannin_plugin(cpu SOURCES selector/selector.cpp)
 
 function(tannin_instruction_set name)

@@ -14,6 +14,7 @@ namespace {
 
 constexpr int side = simd::winograd_side;
 constexpr int points = simd::winograd_points;
+constexpr int half_points = points / 2;
 // Between the arrays of two points, so that their 36 streams do not fall into the same cache sets.
 constexpr int64_t skew = 16;
 
@@ -38,7 +39,7 @@ class WinogradJob final : public ConvolutionJob {
     ScratchLayout layout;
     layout.add(pieces_ * points * v_stride_);
     m_ = layout.add(points * m_stride_);
-    u_ = p_.shares_weights ? add_weight_stage() : layout.add(side * u_stride_);
+    u_ = shares_weights() ? add_weight_stage() : layout.add(half_points * u_stride_);
     strips_ = layout.add<simd::Wishes::Strip>(2 * (p_.most_slices() + p_.halo) * p_.most_tiles() * side);
     add_stage(c.groups * p_.panel_runs * p_.blocks(), layout.size(), [this](int64_t chunk, float* scratch) {
       const int64_t block = chunk % p_.blocks();
@@ -47,7 +48,11 @@ class WinogradJob final : public ConvolutionJob {
       transform_inputs(group, block, scratch);
       for (int64_t index = panels.first; index < panels.last; ++index) {
         const Panel panel = panel_at(group * p_.all_panels + index);
-        multiply_points(panel, block, wishes_of(panel, block, index + 1 == panels.last, scratch), scratch);
+        if (p_.weights == WinogradPlan::Weights::registers) {
+          multiply_few_tiles(panel, block, scratch);
+        } else {
+          multiply_points(panel, block, wishes_of(panel, block, index + 1 == panels.last, scratch), scratch);
+        }
         transform_outputs(panel, block, scratch + m_);
       }
     });
@@ -62,6 +67,8 @@ class WinogradJob final : public ConvolutionJob {
     Range columns;
     int64_t width;
   };
+
+  bool shares_weights() const { return p_.weights == WinogradPlan::Weights::shared; }
 
   Panel panel_at(int64_t index) const {
     const int64_t group = index / p_.all_panels;
@@ -169,32 +176,39 @@ class WinogradJob final : public ConvolutionJob {
     return wishes;
   }
 
-  float* shared_weights(const Panel& panel, int64_t piece, int row) const {
-    return shared(u_) + ((panel.index * pieces_ + piece) * side + row) * side * u_stride_;
+  float* shared_weights(const Panel& panel, int64_t piece, int half) const {
+    return shared(u_) + ((panel.index * pieces_ + piece) * 2 + half) * half_points * u_stride_;
   }
 
   int64_t add_weight_stage() {
-    const int64_t items = c.groups * p_.all_panels * pieces_ * side;
-    add_loop(items, side * u_stride_ * 3.0 / simd::lanes, 0, [this](Range range, float*) {
+    const int64_t items = c.groups * p_.all_panels * pieces_ * 2;
+    add_loop(items, half_points * u_stride_ * 3.0 / simd::lanes, 0, [this](Range range, float*) {
       for (int64_t item = range.first; item < range.last; ++item) {
-        const Panel panel = panel_at(item / side / pieces_);
-        const int row = static_cast<int>(item % side);
-        transform_weights(panel, item / side % pieces_, row, shared_weights(panel, item / side % pieces_, row));
+        const Panel panel = panel_at(item / 2 / pieces_);
+        const int half = static_cast<int>(item % 2);
+        transform_weights(panel, item / 2 % pieces_, half, shared_weights(panel, item / 2 % pieces_, half));
       }
     });
-    return reserve_shared(items * side * u_stride_);
+    return reserve_shared(items * half_points * u_stride_);
   }
 
-  const std::byte* weights_at(const Panel& panel, int64_t piece, int64_t tap) const {
-    return weights.at(panel.group, panel.in_phase, panel.phase.first_tap + tap) +
-           channels_of(piece).first * panel.width * weights.packing().element_bytes();
+  simd::WinogradWeights weights_at(const Panel& panel, int64_t piece, int64_t tap) const {
+    const std::byte* data = weights.at(panel.group, panel.in_phase, panel.phase.first_tap + tap) +
+                            channels_of(piece).first * panel.width * weights.packing().element_bytes();
+    return {p_.kernel,  data, weights.packing().is_half(), c.inputs * panel.width, channels_of(piece).size(),
+            panel.width};
   }
 
-  void transform_weights(const Panel& panel, int64_t piece, int row, float* u) const {
-    const int64_t count = channels_of(piece).size() * panel.width;
-    for (int64_t tap = 0; tap < depth_taps_; ++tap) {
-      simd::winograd_weights(p_.kernel, row, weights_at(panel, piece, tap * p_.kernel * p_.kernel),
-                             weights.packing().is_half(), c.inputs * panel.width, count, u + tap * count, u_stride_);
+  // The piece after the last is the next panel's first.
+  simd::WinogradWeights weights_after(const Panel& panel, int64_t piece, int64_t tap) const {
+    if (piece + 1 < pieces_) return weights_at(panel, piece + 1, tap);
+    return weights_at(panel_at((panel.index + 1) % (c.groups * p_.all_panels)), 0, tap);
+  }
+
+  void transform_weights(const Panel& panel, int64_t piece, int half, float* u) const {
+    for (int64_t z = 0; z < depth_taps_; ++z) {
+      const simd::WinogradWeights plane = weights_at(panel, piece, z * p_.kernel * p_.kernel);
+      simd::winograd_weights(plane, half, u + z * plane.depth * plane.columns, u_stride_);
     }
   }
 
@@ -223,14 +237,15 @@ class WinogradJob final : public ConvolutionJob {
                  .wishes = &wishes};
     for (int64_t piece = 0; piece < pieces_; ++piece) {
       g.depth = channels_of(piece).size();
-      for (int row = 0; row < side; ++row) {
-        float* u = p_.shares_weights ? shared_weights(panel, piece, row) : scratch + u_;
-        if (!p_.shares_weights) transform_weights(panel, piece, row, u);
-        for (int point = row * side; point < (row + 1) * side; ++point, u += u_stride_, g.a += v_stride_) {
+      for (int half = 0; half < 2; ++half) {
+        float* u = shares_weights() ? shared_weights(panel, piece, half) : scratch + u_;
+        if (!shares_weights()) transform_weights(panel, piece, half, u);
+        for (int point = half * half_points; point < (half + 1) * half_points;
+             ++point, u += u_stride_, g.a += v_stride_) {
           g.b = u;
           g.c = {scratch + m_ + point * m_stride_, panel.width};
           g.partial = piece > 0 ? g.c.data : nullptr;
-          if (p_.shares_weights) {
+          if (shares_weights()) {
             g.ahead = u + u_stride_;
             g.ahead_bytes = u_stride_ * sizeof(float);
           } else {
@@ -244,14 +259,30 @@ class WinogradJob final : public ConvolutionJob {
 
   // Each of a piece's GEMMs fetches a part of one tap of the next piece.
   void fetch_next_piece(const Panel& panel, int64_t piece, int point, simd::Gemm& g) const {
-    const int64_t taps = panel.phase.taps();
-    const int64_t parts = std::max<int64_t>(1, points / taps);
-    const bool is_last = piece + 1 == pieces_;
+    const int64_t parts = std::max<int64_t>(1, points / panel.phase.taps());
     g.ahead_bytes = 0;
-    if (point >= taps * parts || (is_last && panel.index + 1 == c.groups * p_.all_panels)) return;
-    const Panel next = is_last ? panel_at(panel.index + 1) : panel;
-    g.ahead_bytes = p_.piece_channels * next.width * weights.packing().element_bytes() / parts;
-    g.ahead = weights_at(next, is_last ? 0 : piece + 1, point / parts) + point % parts * g.ahead_bytes;
+    if (point >= panel.phase.taps() * parts) return;
+    const simd::WinogradWeights next = weights_after(panel, piece, point / parts);
+    g.ahead_bytes = next.depth * next.columns * weights.packing().element_bytes() / parts;
+    g.ahead = static_cast<const std::byte*>(next.data) + point % parts * g.ahead_bytes;
+  }
+
+  void multiply_few_tiles(const Panel& panel, int64_t block, float* scratch) const {
+    const int64_t tiles = p_.tiles_of(block).size();
+    const int64_t plane = p_.kernel * p_.kernel;
+    for (int64_t piece = 0; piece < pieces_; ++piece) {
+      for (int64_t z = 0; z < depth_taps_; ++z) {
+        const int64_t first = z * phases[0].axes[0].tap_step * tiles;
+        simd::winograd_products({.weights = weights_at(panel, piece, z * plane),
+                                 .ahead = weights_after(panel, piece, z * plane).data,
+                                 .tiles = p_.slices_of(block).size() * tiles,
+                                 .v = scratch + piece * points * v_stride_ + first * p_.piece_channels,
+                                 .v_stride = v_stride_,
+                                 .m = scratch + m_,
+                                 .m_stride = m_stride_,
+                                 .adds = piece > 0 || z > 0});
+      }
+    }
   }
 
   void transform_outputs(const Panel& panel, int64_t block, const float* m) const {

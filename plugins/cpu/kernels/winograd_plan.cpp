@@ -13,7 +13,7 @@ constexpr int points = simd::winograd_points;
 // Cycles for one vector of channels: a tile's input or output transform, and one point of the weights' transform or of
 // reading transformed weights. They count the loads and stores, which miss L1.
 constexpr double tile_transform_cycles = 170;
-constexpr double weight_transform_cycles = 2.5;
+constexpr double weight_transform_cycles = 4;
 constexpr double weight_read_cycles = 0.5;
 // Starting and ending a GEMM costs as much as this many steps of depth.
 constexpr int64_t gemm_overhead = 6;
@@ -54,8 +54,11 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
   const double tiles = 1.0 * plane_tiles * axes[0].count;
   const double vectors = 1.0 * vectors_in(panels.total_width()) * std::ssize(problem.phases);
   const double weight_vectors = points * depth_taps * inputs * vectors;
-  shares_weights = groups * weight_vectors * simd::lanes * sizeof(float) <= machine.l2_bytes * KNOB(WSHARE, 10) &&
-                   tiles >= KNOB(WMANY, 96) * machine.threads;
+  const bool shares_weights =
+      groups * weight_vectors * simd::lanes * sizeof(float) <= machine.l2_bytes * KNOB(WSHARE, 10) &&
+      tiles >= KNOB(WMANY, 96) * machine.threads;
+  const bool has_few_tiles = kernel == 3 && tiles <= KNOB(WFEW, simd::winograd_few_tiles);
+  weights = shares_weights ? Weights::shared : has_few_tiles ? Weights::registers : Weights::pieces;
 
   // A block's inputs and products should stay in L2, if that leaves enough tiles to pay for getting the weights.
   const int64_t fitting =
@@ -72,7 +75,9 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
       tile_transform_cycles * tiles * vectors_in(inputs) * (most_slices() + halo) / most_slices();
   const double own_cycles =
       tiles * vectors * (points * (depth_taps * inputs + gemm_overhead) / 2.0 + tile_transform_cycles);
-  const double weight_cycles = weight_vectors * (shares_weights ? weight_read_cycles : weight_transform_cycles);
+  const double weight_cycles = weight_vectors * (shares_weights  ? weight_read_cycles
+                                                 : has_few_tiles ? 1 + tiles / 4
+                                                                 : weight_transform_cycles);
   cycles = INFINITY;
   for (int64_t runs = 1; runs <= std::min<int64_t>(all_panels, machine.threads); ++runs) {
     const int64_t others = runs * groups * slice_runs;
@@ -86,11 +91,9 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
     panel_runs = runs;
   }
 
-  // With few tiles, the GEMMs are so short that a piece of weights must stay in L1.
-  const int64_t in_l1 = machine.l1_bytes * KNOB(WL1, 50) / 100 / (side * panels.widest() * sizeof(float));
-  const bool has_few_tiles = most_slices() * most_tiles() <= KNOB(WFEW, 12);
-  const int64_t most_depth = shares_weights ? KNOB(WKS, 256) : has_few_tiles ? in_l1 : KNOB(WKF, 128);
+  const int64_t most_depth = shares_weights ? KNOB(WKS, 256) : KNOB(WKF, 64);
   piece_channels = round_up(ceil_div(inputs, ceil_div(inputs * depth_taps, most_depth)), simd::lanes);
+  if (weights == Weights::registers) piece_channels = simd::winograd_few_depth;
 }
 
 }  // namespace tannin::cpu

@@ -41,8 +41,12 @@ struct WinogradPlan {
   Panels panels;
   int64_t all_panels;
 
-  /// Whether a first stage transforms all weights. If not, each chunk transforms a piece just before its use.
-  bool shares_weights;
+  /// Where the transformed weights are held.
+  enum class Weights {
+    shared,     ///< A first stage transforms them all.
+    pieces,     ///< Each chunk transforms a piece just before its use.
+    registers,  ///< They are never stored.
+  } weights;
   int64_t slice_runs;
   int64_t grain;
   int64_t tile_runs;

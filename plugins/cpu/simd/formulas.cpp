@@ -31,9 +31,7 @@ template <typename Function>
 HWY_FLATTEN void loop(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride) {
   for (int64_t row = 0; row < rows; ++row) {
     const auto run = [&](const auto&... readers) {
-      for_vectors(columns, [&](int64_t i, auto part) {
-        store(Function()(readers(i, part)...), result + row * stride + i, part);
-      });
+      fill_row(result + row * stride, columns, [&](int64_t i, auto part) { return Function()(readers(i, part)...); });
     };
     if constexpr (std::is_invocable_v<Function, Vector>) {
       run(Reader(arguments[0], row));

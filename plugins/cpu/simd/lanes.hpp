@@ -84,7 +84,23 @@ HWY_INLINE void for_vectors(int64_t size, const Body& body) {
   if (i < size) body(i, Part(size - i));
 }
 
-/// The same for a long body, of which there is then only one copy if masks are free.
+/// y = f(first, lanes) for each vector of a row. Several are computed before any is stored, so that the compiler can
+/// interleave their long chains of dependent instructions.
+template <typename Function>
+HWY_INLINE void fill_row(float* y, int64_t size, const Function& f) {
+  constexpr int run = registers / 8;
+  int64_t i = 0;
+  for (; i + run * width <= size; i += run * width) {
+    Vector results[run];
+    TANNIN_UNROLL
+    for (int v = 0; v < run; ++v) results[v] = f(i + v * width, Whole());
+    TANNIN_UNROLL
+    for (int v = 0; v < run; ++v) store(results[v], y + i + v * width);
+  }
+  for (; i < size; i += width) store(f(i, Part(size - i)), y + i, Part(size - i));
+}
+
+/// As `for_vectors`, for a long body, of which there is then only one copy if masks are free.
 template <typename Body>
 HWY_INLINE void for_parts(int64_t size, const Body& body) {
   if constexpr (HWY_TARGET != HWY_AVX3) return for_vectors(size, body);

@@ -14,42 +14,40 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   return sum;
 }
 
-/// e^x = mantissa * 2^exponent
-struct Exponential {
-  static constexpr hn::RebindToSigned<decltype(floats)> integers{};
-  using Integers = hn::Vec<decltype(integers)>;
-
-  HWY_INLINE explicit Exponential(Vector x) {
-    // Adding 1.5 * 2^23 rounds to a whole number n, which is then in the low bits. r = x - n ln 2, in two parts.
-    const Vector shifter = all(0x1.8p23F);
-    const Vector shifted = hn::MulAdd(x, all(1.44269504F), shifter);
-    const Vector n = shifted - shifter;
+/// e^x = mantissa * 2^n
+class Exponential {
+ public:
+  // Adding the shifter rounds x / ln 2 to a whole number n, and leaves n + 127 in the low bits.
+  HWY_INLINE explicit Exponential(Vector x) : shifted_(hn::MulAdd(x, all(1.44269504F), all(shifter))) {
+    const Vector n = shifted_ - all(shifter);
     const Vector r = hn::MulAdd(n, all(2.12194440e-4F), hn::MulAdd(n, all(-0.693359375F), x));
-    mantissa = polynomial(r, 0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1.0F, 1.0F);
-    exponent = hn::BitCast(integers, shifted) - hn::BitCast(integers, shifter);
+    mantissa_ = polynomial(r, 0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1.0F, 1.0F);
   }
 
-  static HWY_INLINE Vector power_of_two(Integers n) {
-    return hn::BitCast(floats, hn::ShiftLeft<23>(n + hn::Set(integers, 127)));
+  /// For n in [-127, 127]. The lowest gives zero.
+  HWY_INLINE Vector value() const { return mantissa_ * power_of(shifted_); }
+
+  /// In two factors, so that the result may be denormal or infinite.
+  HWY_INLINE Vector wide_value() const {
+    const Vector half = hn::MulAdd(shifted_ - all(shifter), all(0.5F), all(shifter));
+    return mantissa_ * power_of(half) * power_of(shifted_ - (half - all(shifter)));
   }
 
-  Vector mantissa;
-  Integers exponent;
+ private:
+  static constexpr float shifter = 0x1.8p23F + 127;
+
+  static HWY_INLINE Vector power_of(Vector shifted) {
+    return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(floats)>(), shifted)));
+  }
+
+  Vector shifted_;
+  Vector mantissa_;
 };
 
-/// Two factors, so that the result may be denormal or infinite.
-HWY_INLINE Vector exp(Vector x) {
-  const Exponential e(clamp(x, all(-104), all(89)));
-  const auto half = hn::ShiftRight<1>(e.exponent);
-  return e.mantissa * Exponential::power_of_two(half) * Exponential::power_of_two(e.exponent - half);
-}
+HWY_INLINE Vector exp(Vector x) { return Exponential(clamp(x, all(-104), all(89))).wide_value(); }
 
-/// e^x for x <= 0. What would be denormal is zero, as denormals are slow to multiply.
-HWY_INLINE Vector decay(Vector x) {
-  const Vector lowest = all(-87.3F);
-  const Exponential e(at_least(x, lowest));
-  return hn::IfThenZeroElse(x < lowest, e.mantissa * Exponential::power_of_two(e.exponent));
-}
+/// e^x for x <= 0. Nearly all that would be denormal is zero, as denormals are slow to multiply.
+HWY_INLINE Vector decay(Vector x) { return Exponential(at_least(x, all(-88))).value(); }
 
 HWY_INLINE Vector sigmoid(Vector x) {
   const Vector e = decay(hn::Neg(hn::Abs(x)));
@@ -70,7 +68,7 @@ HWY_INLINE Vector erfc(Vector x) {
   const Vector t = at_most(x, end);
   const Exponential e(t * polynomial(t, 2.54676792e-06F, -4.48606872e-05F, 0.000312132607F, -0.000929004944F,
                                      -0.000790849467F, 0.0198393555F, -0.103039847F, -0.636573265F, -1.12838181F));
-  return hn::IfThenZeroElse(x > end, e.mantissa * Exponential::power_of_two(e.exponent));
+  return hn::IfThenZeroElse(x > end, e.value());
 }
 
 HWY_INLINE Vector erf(Vector x) {

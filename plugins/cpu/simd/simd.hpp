@@ -121,9 +121,37 @@ struct Patch {
 
 /// Transforms a tile of input, whose missing pixels are zero. Point p goes to v + p * point_stride, in whole vectors.
 void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride);
-/// Transforms `count` weights, a whole number of vectors, of each tap, to the six points in row `row` of the tile.
-void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
-                      float* u, int64_t point_stride);
+/// A piece of a panel of weights: [tap in the plane][depth][columns, in whole vectors].
+struct WinogradWeights {
+  int kernel;
+  const void* data;
+  bool is_half;
+  int64_t tap_stride;
+  int64_t depth;
+  int64_t columns;
+};
+
+/// Transforms weights to the first or the second half of the points.
+void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride);
+
+/// So many tiles are too few to pay for storing transformed weights.
+extern const int64_t winograd_few_tiles;
+constexpr int64_t winograd_few_depth = 64;
+
+/// m[point][tile][column] (+)= v[point][tile][depth] times 3 x 3 weights, which are transformed in registers. The rows
+/// of v are `winograd_few_depth` long. The same piece of the weights at `ahead` is fetched meanwhile.
+struct WinogradProducts {
+  WinogradWeights weights;
+  const void* ahead;
+  int64_t tiles;
+  const float* v;
+  int64_t v_stride;
+  float* m;
+  int64_t m_stride;
+  bool adds;
+};
+
+void winograd_products(const WinogradProducts& products);
 /// Transforms a tile's products, which are padded to whole vectors, to a patch of the sink's rows.
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
                      const Patch& patch);

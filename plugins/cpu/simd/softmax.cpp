@@ -1,8 +1,9 @@
 // softmax(x) = exp(x - max x) / sum exp(x - max x). A NaN reaches the sum, whether or not it reaches the maximum.
 
+#include <array>
 #include <cmath>
 
-#include "plugins/cpu/simd/math.hpp"
+#include "plugins/cpu/simd/sink.hpp"
 
 namespace tannin::cpu::simd {
 namespace {
@@ -30,27 +31,71 @@ HWY_INLINE Vector log_of_lanes(Vector x) {
   return load(each);
 }
 
+template <int Vectors>
+HWY_FLATTEN void absorb(const KeyBlock block) {
+  using Row = Vector[1][Vectors];
+  const auto for_row = [](Row& row, const auto& body) {
+    for_tile(row, [&](Vector& x, int, int v) { body(x, v, v * width); });
+  };
+  Row tops;
+  Row sums;
+  Row scores;
+  for_row(tops, [&](Vector& top, int, int i) { top = load(block.maxima + i); });
+  for (int64_t key = 0; key < block.keys; ++key) {
+    float* row = block.scores + key * Vectors * width;
+    for_row(scores, [&](Vector& x, int, int i) { x = load(row + i) * all(block.scale); });
+    if (block.mask.data != nullptr) {
+      const float* mask = block.mask.data + key * block.mask.stride;
+      for_row(scores, [&](Vector& x, int, int i) { x += block.mask.is_broadcast ? all(*mask) : load(mask + i); });
+    }
+    if (const int64_t hidden = key + block.diagonal; hidden > 0) {
+      for_row(scores,
+              [&](Vector& x, int, int i) { x = or_else(all(-infinity), Part(std::max<int64_t>(hidden - i, 0)), x); });
+    }
+    for_row(scores, [&](Vector& x, int v, int i) {
+      store(x, row + i);
+      tops[0][v] = hn::Max(tops[0][v], x);
+    });
+  }
+  for_row(tops, [&](Vector& top, int v, int i) {
+    const Vector before = load(block.maxima + i);
+    store(top, block.maxima + i);
+    // While a query has seen no key, its weights are zero.
+    top = hn::IfThenZeroElse(top == all(-infinity), top);
+    store(decay(before - top), block.corrections + i);
+    sums[0][v] = zero();
+  });
+  for (int64_t key = 0; key < block.keys; ++key) {
+    float* row = block.scores + key * Vectors * width;
+    for_row(scores, [&](Vector& x, int v, int i) { x = decay(load(row + i) - tops[0][v]); });
+    for_row(scores, [&](Vector& x, int v, int i) {
+      store(x, row + i);
+      sums[0][v] += x;
+    });
+  }
+  for_row(sums, [&](Vector& sum, int, int i) {
+    store(hn::MulAdd(load(block.sums + i), load(block.corrections + i), sum), block.sums + i);
+  });
+}
+
 }  // namespace
 
 HWY_FLATTEN void softmax_row(bool logarithmic, const float* x, float* y, int64_t size) {
-  const auto read = [&](int64_t i, auto part) {
-    return or_else(load(x + i, part), part, all(-infinity));
-  };
+  const auto read = [&](int64_t i, auto part) { return or_else(load(x + i, part), part, all(-infinity)); };
   Vector top = all(-infinity);
   for_vectors(size, [&](int64_t i, auto part) { top = hn::Max(top, read(i, part)); });
   top = hn::MaxOfLanes(floats, top);
   Total total;
-  for_vectors(size, [&](int64_t i, auto part) {
+  fill_row(y, size, [&](int64_t i, auto part) {
     const Vector shifted = read(i, part) - top;
     const Vector e = decay(shifted);
     total.add(e);
-    store(logarithmic ? shifted : e, y + i, part);
+    return logarithmic ? shifted : e;
   });
   const float sum = hn::GetLane(hn::SumOfLanes(floats, total.value()));
   const Vector factor = all(logarithmic ? 1 : 1 / sum);
   const Vector shift = all(logarithmic ? -std::log(sum) : 0);
-  for_vectors(size,
-              [&](int64_t i, auto part) { store(hn::MulAdd(load(y + i, part), factor, shift), y + i, part); });
+  for_vectors(size, [&](int64_t i, auto part) { store(hn::MulAdd(load(y + i, part), factor, shift), y + i, part); });
 }
 
 HWY_FLATTEN void softmax_columns(bool logarithmic, const float* x, float* y, int64_t stride, int64_t rows,
@@ -72,37 +117,9 @@ HWY_FLATTEN void softmax_columns(bool logarithmic, const float* x, float* y, int
   });
 }
 
-HWY_FLATTEN void absorb_keys(const KeyBlock& keys) {
-  const KeyBlock block = keys;
-  for (int64_t column = 0; column < block.width; column += width) {
-    float* const scores = block.scores + column;
-    const Vector before = load(block.maxima + column);
-    Vector top = before;
-    for (int64_t key = 0; key < block.keys; ++key) {
-      Vector score = load(scores + key * block.width) * all(block.scale);
-      if (block.mask.data != nullptr) {
-        const float* mask = block.mask.data + key * block.mask.stride;
-        score += block.mask.is_broadcast ? all(*mask) : load(mask + column);
-      }
-      if (const int64_t hidden = key + block.diagonal - column; hidden > 0) {
-        score = hn::IfThenElse(hn::FirstN(floats, std::min<int64_t>(hidden, width)), all(-infinity), score);
-      }
-      store(score, scores + key * block.width);
-      top = hn::Max(top, score);
-    }
-    store(top, block.maxima + column);
-    // While a query has seen no key, its weights are zero.
-    top = hn::IfThenZeroElse(top == all(-infinity), top);
-    Vector sum = zero();
-    for (int64_t key = 0; key < block.keys; ++key) {
-      const Vector e = decay(load(scores + key * block.width) - top);
-      store(e, scores + key * block.width);
-      sum += e;
-    }
-    const Vector correction = decay(before - top);
-    store(correction, block.corrections + column);
-    store(hn::MulAdd(load(block.sums + column), correction, sum), block.sums + column);
-  }
+void absorb_keys(const KeyBlock& block) {
+  static constexpr std::array loops{absorb<1>, absorb<2>, absorb<std::min(3, registers / 8)>, absorb<registers / 8>};
+  loops[block.width / width - 1](block);
 }
 
 }  // namespace tannin::cpu::simd

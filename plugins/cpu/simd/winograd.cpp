@@ -1,6 +1,9 @@
 // Toom-Cook on the points 0, a, -a, b, -b and infinity: y = A^T [(G g G^T) . (B^T d B)] A.
 // The Lagrange denominators stand in A, not G, since G is applied most often when weights are transformed on the fly.
 
+#include <array>
+#include <utility>
+
 #include "plugins/cpu/simd/sink.hpp"
 
 namespace tannin::cpu::simd {
@@ -60,18 +63,80 @@ HWY_INLINE void transform_output(const Vector (&m)[side], Vector (&y)[Outputs]) 
   y[Outputs - 1] += m[5];
 }
 
-template <int Kernel, typename Weight>
-HWY_FLATTEN void weights_of(int row, const Weight* weights, int64_t tap_stride, int64_t count, float* u,
-                            int64_t point_stride) {
-  for (int64_t i = 0; i < count; i += width) {
-    Vector along[Kernel];
+// The weights' polynomial at the six points of one row of the tile.
+template <int Kernel, typename Tap>
+HWY_INLINE void transform_weights(int row, const Tap& tap, Vector (&u)[side]) {
+  Vector along[Kernel];
+  TANNIN_UNROLL
+  for (int x = 0; x < Kernel; ++x) along[x] = evaluate<Kernel>(row, [&](int y) { return tap(y * Kernel + x); });
+  TANNIN_UNROLL
+  for (int point = 0; point < side; ++point) u[point] = evaluate<Kernel>(point, [&](int x) { return along[x]; });
+}
+
+template <int Kernel, int FirstRow, typename Weight>
+HWY_FLATTEN void weights_of(const WinogradWeights w, float* u, int64_t point_stride) {
+  for (int64_t i = 0; i < w.depth * w.columns; i += width) {
+    Vector taps[Kernel * Kernel];
     TANNIN_UNROLL
-    for (int x = 0; x < Kernel; ++x) {
-      along[x] = evaluate<Kernel>(row, [&](int y) { return load(weights + (y * Kernel + x) * tap_stride + i); });
+    for (int tap = 0; tap < Kernel * Kernel; ++tap)
+      taps[tap] = load(static_cast<const Weight*>(w.data) + tap * w.tap_stride + i);
+    float* point = u + i;
+    TANNIN_UNROLL
+    for (int row = FirstRow; row < FirstRow + side / 2; ++row) {
+      Vector line[side];
+      transform_weights<Kernel>(row, [&](int tap) { return taps[tap]; }, line);
+      TANNIN_UNROLL
+      for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point);
     }
-    TANNIN_UNROLL
-    for (int point = 0; point < side; ++point) {
-      store(evaluate<Kernel>(point, [&](int x) { return along[x]; }), u + point * point_stride + i);
+  }
+}
+
+// Six sums for each tile, beside a row of weights and what it is made from.
+constexpr int tiles_at_once = (registers - 8) / side;
+
+template <int Row, int Tiles, typename Weight>
+HWY_FLATTEN void products_of(const WinogradProducts& p, int64_t tile, int64_t column, const char* ahead,
+                             int64_t fetched) {
+  const WinogradWeights w = p.weights;
+  const auto m = [&](int x, int t) { return p.m + (Row * side + x) * p.m_stride + (tile + t) * w.columns + column; };
+  Vector sums[side][Tiles];
+  for_tile(sums, [&](Vector& sum, int x, int t) { sum = p.adds ? load(m(x, t)) : zero(); });
+  const auto* weights = static_cast<const Weight*>(w.data) + column;
+  const float* v = p.v + Row * side * p.v_stride + tile * winograd_few_depth;
+  for (int64_t k = 0; k < w.depth; ++k, weights += w.columns, ++v, ahead += fetched) {
+    __builtin_prefetch(ahead, 0, 2);
+    __builtin_prefetch(ahead + cache_line, 0, 2);
+    Vector u[side];
+    transform_weights<3>(Row, [&](int tap) { return load(weights + tap * w.tap_stride); }, u);
+    for_tile(sums, [&](Vector& sum, int x, int t) {
+      sum = hn::MulAdd(all(v[x * p.v_stride + t * winograd_few_depth]), u[x], sum);
+    });
+  }
+  for_tile(sums, [&](Vector& sum, int x, int t) { store(sum, m(x, t)); });
+}
+
+template <typename Weight, size_t... Index>
+constexpr auto make_products(std::index_sequence<Index...> /*indices*/) {
+  return std::array{products_of<Index % side, Index / side + 1, Weight>...};
+}
+
+template <typename Weight>
+void multiply_few(const WinogradProducts& p) {
+  static constexpr auto loops = make_products<Weight>(std::make_index_sequence<side * tiles_at_once>());
+  const WinogradWeights& w = p.weights;
+  const int64_t step_bytes = w.columns * sizeof(Weight);
+  const int64_t fetched = std::min<int64_t>(step_bytes, 2 * cache_line);
+  const int64_t parts = (step_bytes + fetched - 1) / fetched;
+  int64_t pass = 0;
+  for (int row = 0; row < side; ++row) {
+    for (int64_t column = 0; column < w.columns; column += width) {
+      for (int64_t tile = 0; tile < p.tiles; tile += tiles_at_once, ++pass) {
+        const int64_t tap = std::min<int64_t>(pass / parts, 8);
+        const char* ahead =
+            static_cast<const char*>(p.ahead) + tap * w.tap_stride * sizeof(Weight) + pass % parts * fetched * w.depth;
+        const int64_t tiles = std::min<int64_t>(tiles_at_once, p.tiles - tile);
+        loops[(tiles - 1) * side + row](p, tile, column, ahead, pass < 9 * parts ? fetched : 0);
+      }
     }
   }
 }
@@ -111,7 +176,8 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
   const auto row_of = [&](int pixel) {
     const int y = pixel / outputs;
     const int x = pixel % outputs;
-    return IsWhole || (has_bit(patch.ys, y) && has_bit(patch.xs, x)) ? patch.first + y * patch.y_step + x * patch.x_step : -1;
+    return IsWhole || (has_bit(patch.ys, y) && has_bit(patch.xs, x)) ? patch.first + y * patch.y_step + x * patch.x_step
+                                                                     : -1;
   };
   for (int64_t column = 0; column < columns; column += width) {
     Vector across[side][outputs];
@@ -151,12 +217,19 @@ void winograd_input(const float* input, const Patch& patch, int64_t channels, fl
   (is_whole(patch, side) ? input_of<true> : input_of<false>)(input, patch, channels, v, point_stride);
 }
 
-void winograd_weights(int kernel, int row, const void* weights, bool is_half, int64_t tap_stride, int64_t count,
-                      float* u, int64_t point_stride) {
-  with_kernel(kernel, [&](auto size) {
-    if (is_half) return weights_of<size>(row, static_cast<const Half*>(weights), tap_stride, count, u, point_stride);
-    weights_of<size>(row, static_cast<const float*>(weights), tap_stride, count, u, point_stride);
+void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride) {
+  with_kernel(weights.kernel, [&](auto size) {
+    const auto as = [&]<typename Weight>(Weight) {
+      (half == 0 ? weights_of<size, 0, Weight> : weights_of<size, side / 2, Weight>)(weights, u, point_stride);
+    };
+    weights.is_half ? as(Half()) : as(float());
   });
+}
+
+const int64_t winograd_few_tiles = tiles_at_once > 1 ? 3 * tiles_at_once : 2;
+
+void winograd_products(const WinogradProducts& products) {
+  products.weights.is_half ? multiply_few<Half>(products) : multiply_few<float>(products);
 }
 
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
