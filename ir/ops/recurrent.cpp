@@ -1,6 +1,8 @@
 // LSTM, GRU and plain RNN layers. The product with the input is one MatMul for all steps; only what depends on the step
 // before is left to the internal op "Recurrence". A cell is a sequence of one step.
 
+#include "ir/ops/recurrent.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -15,7 +17,8 @@
 namespace tannin::ir {
 namespace {
 
-constexpr int64_t rnn_gates = 1, gru_gates = 3, lstm_gates = 4;
+constexpr int64_t rnn_gates = Recurrence::rnn_gates, gru_gates = Recurrence::gru_gates,
+                  lstm_gates = Recurrence::lstm_gates;
 
 enum class Direction { forward, reverse, both };
 
@@ -23,9 +26,6 @@ Direction direction_of(const Attributes& attributes) {
   return attributes.choice<Direction>("direction", {"forward", "reverse", "bidirectional"});
 }
 
-// Inputs: projected [batch, directions, steps, gates * hidden], h and c [batch, directions, hidden], lengths [batch],
-// r [directions, gates * hidden, hidden], and extra [directions, 3 * hidden]: an LSTM's peepholes (input, output,
-// forget), or first a GRU's recurrent bias. Outputs: y [batch, directions, steps, hidden], h and c.
 Facts infer_recurrence(const Call& call) {
   const Dims projected = dims_of_rank(call, 0, 4, "the input");
   const Dim directions = direction_of(call.attributes()) == Direction::both ? 2 : 1;
@@ -44,31 +44,21 @@ Facts infer_recurrence(const Call& call) {
 /// One step in one direction.
 class Cell {
  public:
-  Cell(const Attributes& attributes, int64_t direction, int64_t hidden, const double* r, const double* extra)
-      : attributes_(attributes), gates_(attributes.integer("gates")), hidden_(hidden), r_(r), extra_(extra) {
-    const int64_t count = gates_ == rnn_gates ? 1 : gates_ - 1;
-    const std::vector<std::string_view> names = split(attributes.text("activations"), ',');
-    require(std::ssize(names) >= count, "it needs {} activations, but lists {}", count, names.size());
-    for (int64_t i = 0; i < count; ++i) {
-      const Attributes name{
-          {"activation", std::string(names[(std::ssize(names) == 2 * count ? direction * count : 0) + i])}};
-      constexpr Formula formulas[] = {Formula::sigmoid, Formula::tanh, Formula::relu};
-      activations_.push_back(formulas[name.choice<int>("activation", {"sigmoid", "tanh", "relu"})]);
-    }
-    attributes.choice<int>("weights_format", {"fico", "icof", "ifco", "ifoc", "iofc"});
-    if (attributes.real("clip") > 0) clip_ = attributes.real("clip");
-  }
+  Cell(Recurrence layer, int64_t hidden, const double* r, const double* extra)
+      : layer_(std::move(layer)), hidden_(hidden), r_(r), extra_(extra) {}
+
+  bool is_reversed() const { return layer_.is_reversed; }
 
   void step(const double* x, double* h, double* c) const {
     const Reals old(h, h + hidden_);
-    if (gates_ == lstm_gates) return lstm(x, old, h, c);
-    if (gates_ == gru_gates) return gru(x, old, h);
+    if (layer_.gates == lstm_gates) return lstm(x, old, h, c);
+    if (layer_.gates == gru_gates) return gru(x, old, h);
     for (int64_t j = 0; j < hidden_; ++j) h[j] = activated(0, x[j] + dot(j, old));
   }
 
  private:
   double activated(int which, double x) const {
-    return applied(activations_[which], std::clamp(x, -clip_, clip_), 0.0);
+    return applied(layer_.activations[which], std::clamp(x, -layer_.clip, layer_.clip), 0.0);
   }
   double dot(int64_t row, const Reals& h) const {
     return std::transform_reduce(h.begin(), h.end(), r_ + row * hidden_, 0.0);
@@ -76,23 +66,20 @@ class Cell {
 
   // c = f * c + i * g(candidate), h = o * h(c)
   void lstm(const double* x, const Reals& old, double* h, double* c) const {
-    const std::string& order = attributes_.text("weights_format");
-    const bool is_coupled = attributes_.flag("input_forget");
     for (int64_t j = 0; j < hidden_; ++j) {
       const auto gate = [&](char name) {
-        const int64_t row = order.find(name) * hidden_ + j;
+        const int64_t row = layer_.place_of(name) * hidden_ + j;
         return x[row] + dot(row, old);
       };
       const double input = activated(0, gate('i') + extra_[j] * c[j]);
-      const double forget = is_coupled ? 1 - input : activated(0, gate('f') + extra_[2 * hidden_ + j] * c[j]);
+      const double forget = layer_.is_coupled ? 1 - input : activated(0, gate('f') + extra_[2 * hidden_ + j] * c[j]);
       c[j] = forget * c[j] + input * activated(1, gate('c'));
-      h[j] = activated(0, gate('o') + extra_[hidden_ + j] * c[j]) * applied(activations_[2], c[j], 0.0);
+      h[j] = activated(0, gate('o') + extra_[hidden_ + j] * c[j]) * applied(layer_.activations[2], c[j], 0.0);
     }
   }
 
   // h = (1 - z) * candidate + z * h. The reset gate acts on h, or with `linear_before_reset` on its product.
   void gru(const double* x, const Reals& old, double* h) const {
-    const bool is_linear_first = attributes_.flag("linear_before_reset");
     Reals reset(hidden_), damped(hidden_);
     for (int64_t j = 0; j < hidden_; ++j) {
       reset[j] = activated(0, x[hidden_ + j] + dot(hidden_ + j, old));
@@ -100,21 +87,17 @@ class Cell {
     }
     for (int64_t j = 0; j < hidden_; ++j) {
       const int64_t row = 2 * hidden_ + j;
-      const double recurrent = is_linear_first ? reset[j] * (dot(row, old) + extra_[j]) : dot(row, damped);
+      const double recurrent = layer_.is_linear_first ? reset[j] * (dot(row, old) + extra_[j]) : dot(row, damped);
       h[j] = std::lerp(activated(1, x[row] + recurrent), old[j], activated(0, x[j] + dot(j, old)));
     }
   }
 
-  const Attributes& attributes_;
-  int64_t gates_;
+  Recurrence layer_;
   int64_t hidden_;
   const double* r_;
   const double* extra_;
-  std::vector<Formula> activations_;
-  double clip_ = HUGE_VAL;
 };
 
-// Steps beyond a sequence's length give zeros.
 void evaluate_recurrence(const Call& call, Inputs inputs, Outputs outputs) {
   const Ints sizes = sizes_of(inputs[0]);
   const int64_t directions = sizes[1], steps = sizes[2], width = sizes[3], hidden = sizes_of(inputs[1])[2];
@@ -123,12 +106,12 @@ void evaluate_recurrence(const Call& call, Inputs inputs, Outputs outputs) {
   Reals y(outputs[0].get_size()), h = to_reals(inputs[1]), c = to_reals(inputs[2]);
   for (int64_t line = 0; line < sizes[0] * directions && !y.empty(); ++line) {
     const int64_t direction = line % directions, length = lengths[line / directions];
-    require(length >= 0 && length <= steps, "a sequence has the length {}, but there are {} steps", length, steps);
-    const Cell cell(call.attributes(), direction, hidden, &r[direction * width * hidden],
+    Recurrence::check_length(length, steps);
+    const Cell cell(recurrence_of(call, direction), hidden, &r[direction * width * hidden],
                     &extra[direction * 3 * hidden]);
-    const bool is_reversed = direction == 1 || direction_of(call.attributes()) == Direction::reverse;
+
     for (int64_t i = 0; i < length; ++i) {
-      const int64_t at = line * steps + (is_reversed ? length - 1 - i : i);
+      const int64_t at = line * steps + (cell.is_reversed() ? length - 1 - i : i);
       cell.step(&x[at * width], &h[line * hidden], &c[line * hidden]);
       std::copy_n(&h[line * hidden], hidden, &y[at * hidden]);
     }
@@ -219,4 +202,30 @@ const Rows rows{
 };
 
 }  // namespace
+
+void Recurrence::check_length(int64_t length, int64_t steps) {
+  require(length >= 0 && length <= steps, "a sequence has the length {}, but there are {} steps", length, steps);
+}
+
+Recurrence recurrence_of(const Call& call, int64_t direction) {
+  const Attributes& attributes = call.attributes();
+  attributes.choice<int>("weights_format", {"fico", "icof", "ifco", "ifoc", "iofc"});
+  Recurrence layer{.gates = attributes.integer("gates"),
+                   .is_reversed = direction == 1 || direction_of(attributes) == Direction::reverse,
+                   .clip = attributes.real("clip") > 0 ? attributes.real("clip") : HUGE_VAL,
+                   .gate_order = attributes.text("weights_format"),
+                   .is_coupled = attributes.flag("input_forget"),
+                   .is_linear_first = attributes.flag("linear_before_reset")};
+  const int64_t count = layer.gates == rnn_gates ? 1 : layer.gates - 1;
+  const std::vector<std::string_view> names = split(attributes.text("activations"), ',');
+  require(std::ssize(names) >= count, "it needs {} activations, but lists {}", count, names.size());
+  for (int64_t i = 0; i < count; ++i) {
+    const Attributes name{
+        {"activation", std::string(names[(std::ssize(names) == 2 * count ? direction * count : 0) + i])}};
+    constexpr Formula formulas[] = {Formula::sigmoid, Formula::tanh, Formula::relu};
+    layer.activations[i] = formulas[name.choice<int>("activation", {"sigmoid", "tanh", "relu"})];
+  }
+  return layer;
+}
+
 }  // namespace tannin::ir

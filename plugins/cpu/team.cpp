@@ -10,6 +10,7 @@
 #include <tbb/task_group.h>
 
 #include <atomic>
+#include <exception>
 #include <optional>
 #include <thread>
 
@@ -71,13 +72,17 @@ class Team::Crew {
     done_ = 0;
     for (Claims& claims : claims_) claims.reset();
     const int64_t helpers = std::min<int64_t>(threads_, most_chunks) - 1;
-    if (helpers <= 0) return work(0, stages, ends);
-    arena_.execute([&] {
-      tbb::task_group group;
-      for (int thread = 1; thread <= helpers; ++thread) group.run([=, this] { work(thread, stages, {}); });
+    if (helpers <= 0) {
       work(0, stages, ends);
-      group.wait();
-    });
+    } else {
+      arena_.execute([&] {
+        tbb::task_group group;
+        for (int thread = 1; thread <= helpers; ++thread) group.run([=, this] { work(thread, stages, {}); });
+        work(0, stages, ends);
+        group.wait();
+      });
+    }
+    if (has_failed_.exchange(false)) std::rethrow_exception(failure_);
   }
 
  private:
@@ -86,6 +91,15 @@ class Team::Crew {
     scratch_.reset();
     scratch_floats_ = round_up(floats + 1, 1024);
     scratch_ = allocate_host_buffer(threads_ * scratch_floats_ * sizeof(float), ledger_, runtime::Purpose::scratch);
+  }
+
+  // A failed chunk still counts as done, or the other threads would wait for ever.
+  void run_chunk(const Stage& stage, int64_t chunk, float* scratch) {
+    try {
+      if (!has_failed_.load(std::memory_order_relaxed)) stage.run(chunk, scratch);
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
   }
 
   void work(int thread, std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends) {
@@ -97,7 +111,7 @@ class Team::Crew {
       if (stage.chunks > 1) {
         share(thread, stage, index + 1, end, scratch);
       } else if (thread == 0) {
-        stage.run(0, scratch);
+        run_chunk(stage, 0, scratch);
         done_.store(end, std::memory_order_release);
       }
       for (int spins = 0; done_.load(std::memory_order_acquire) < end; spins += spins < spins_before_yielding ? 1 : 0) {
@@ -116,7 +130,7 @@ class Team::Crew {
       int64_t finished = 0;
       while (const std::optional<int64_t> claim = claims_[owner].take(number, claims, owner == thread)) {
         const Range chunks = part_of(owned.size(), claims, *claim);
-        for (int64_t chunk = chunks.first; chunk < chunks.last; ++chunk) stage.run(owned.first + chunk, scratch);
+        for (int64_t chunk = chunks.first; chunk < chunks.last; ++chunk) run_chunk(stage, owned.first + chunk, scratch);
         finished += chunks.size();
       }
       if (finished > 0) done_.fetch_add(finished, std::memory_order_acq_rel);
@@ -129,6 +143,8 @@ class Team::Crew {
   std::shared_ptr<runtime::Ledger> ledger_;
   std::unique_ptr<runtime::Buffer> scratch_;
   int64_t scratch_floats_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
   /// The chunks that are done, of all stages so far.
   alignas(apart) std::atomic<int64_t> done_ = 0;
 };

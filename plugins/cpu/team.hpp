@@ -15,7 +15,8 @@ class Team {
   Team(int threads, std::shared_ptr<runtime::Ledger> ledger);
   ~Team();
 
-  /// Runs the stages in order; none may throw. `ends` is empty, or gets the time at which each was complete.
+  /// Runs the stages in order. If a chunk throws, the rest are skipped and this throws. `ends` is empty, or gets the
+  /// time at which each was complete.
   void run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends = {});
 
  private:

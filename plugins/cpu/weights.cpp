@@ -1,8 +1,5 @@
 #include "plugins/cpu/weights.hpp"
 
-#include <exception>
-#include <mutex>
-
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
 
@@ -14,20 +11,9 @@ constexpr int64_t piece_bytes = 128 << 10;
 // A whole cache line of f16 columns, so that no two threads write to one line.
 constexpr int64_t piece_grain = 32;
 
-// Runs a stage that reads files, and so may throw.
-void run_reading(Stage stage, int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
-  std::once_flag failed;
-  std::exception_ptr failure;
-  stage.run = [&, run = std::move(stage.run)](int64_t chunk, float* scratch) {
-    try {
-      run(chunk, scratch);
-    } catch (...) {
-      std::call_once(failed, [&] { failure = std::current_exception(); });
-    }
-  };
+void run_alone(const Stage& stage, int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
   const Stage* const stages[] = {&stage};
   Team(threads, ledger).run(stages);
-  if (failure) std::rethrow_exception(failure);
 }
 
 void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
@@ -76,18 +62,18 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
     }
     staging = std::max(staging, ceil_div(step * packing.row_length() * packing.element_bytes(), sizeof(float)));
   }
-  run_reading({std::ssize(pieces), staging,
-               [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
-              threads, ledger);
+  run_alone({std::ssize(pieces), staging,
+             [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
+            threads, ledger);
 }
 
-Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const Operands& operands, Job& job)
+Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const View* computed, Job& job)
     : constant_(constant), job_(job) {
   if (constant != nullptr) return;
   own_ = std::make_shared<Packing>(shape, false);
   if (own_->bytes() == 0) return;
   offset_ = job.reserve_shared(own_->bytes() / own_->element_bytes());
-  const View& view = *operands.inputs[1];
+  const View& view = *computed;
   const int64_t stride = view.is_dense() ? own_->row_length() : view.row_stride;
   job.add_loop(vectors_in(own_->rows()), own_->row_length() * 4.0, 0,
                [&job, &view, stride, packing = own_, offset = offset_](Range vectors, float*) {
@@ -103,13 +89,13 @@ std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant
   const auto bytes = static_cast<int64_t>(constant.stored_bytes());
   if (constant.type() != constant.stored_type() || bytes <= huge_page) return upload_host_buffer(constant, ledger);
   auto buffer = allocate_host_buffer(bytes, ledger, runtime::Purpose::weights);
-  run_reading({ceil_div(bytes, huge_page), 0,
-               [&](int64_t page, float*) {
-                 const int64_t first = page * huge_page;
-                 constant.read_stored(first,
-                                      {buffer->host() + first, buffer->host() + std::min(bytes, first + huge_page)});
-               }},
-              threads, ledger);
+  run_alone({ceil_div(bytes, huge_page), 0,
+             [&](int64_t page, float*) {
+               const int64_t first = page * huge_page;
+               constant.read_stored(first,
+                                    {buffer->host() + first, buffer->host() + std::min(bytes, first + huge_page)});
+             }},
+            threads, ledger);
   return buffer;
 }
 

@@ -29,11 +29,11 @@ class WeightStore {
   std::unique_ptr<runtime::Buffer> block_;
 };
 
-/// Input 1 of a job, packed: when the model was compiled if it is a constant, else by a stage that this adds to the
+/// A job's weights, packed: when the model was compiled if they are a constant, else by a stage that this adds to the
 /// job.
 class Weights {
  public:
-  Weights(const PackedWeights* constant, const WeightShape& shape, const Operands& operands, Job& job);
+  Weights(const PackedWeights* constant, const WeightShape& shape, const View* computed, Job& job);
 
   const Packing& packing() const { return constant_ != nullptr ? constant_->packing : *own_; }
   const Panels& panels() const { return packing().panels(); }

@@ -1,5 +1,7 @@
 // Convolution, matmul and attention on seeded sizes, against the reference.
 
+#include <gmock/gmock.h>
+
 #include <cmath>
 
 #include "tests/cpu/draw.hpp"
@@ -9,6 +11,7 @@ namespace {
 
 using ir::Ints;
 using ir::Term;
+using ir::Terms;
 
 struct Layer {
   bool transposed = false;
@@ -158,6 +161,48 @@ TEST(Cpu, MatMulIsRight) {
     const Term y = a.apply("MatMul", {b}, {{"transpose_a", transpose_a}, {"transpose_b", transpose_b}});
     ASSERT_TRUE(draw.matches(draw.epilogue(y, -1))) << seed;
   }
+}
+
+TEST(Cpu, RecurrentLayersAreRight) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Draw draw(seed);
+    const int64_t gates = draw.of({1, 3, 4});
+    const std::string direction = draw.of({"forward", "reverse", "bidirectional"});
+    const int64_t directions = direction == "bidirectional" ? 2 : 1;
+    const int64_t batch = draw.of({1, 2, 7});
+    const int64_t steps = draw.between(0, 5);
+    const int64_t hidden = draw.width();
+    const Term x = draw.input({batch, directions, steps, gates * hidden});
+    const Terms y =
+        x.apply_all("Recurrence",
+                    {draw.input({batch, directions, hidden}), draw.input({batch, directions, hidden}),
+                     x.ints(draw.each(batch, 0, steps)), draw.weights({directions, gates * hidden, hidden}) * 0.25,
+                     draw.trial.weights({directions, 3 * hidden})},
+                    {{"gates", gates},
+                     {"direction", direction},
+                     {"clip", draw.of({0.0, 0.8})},
+                     {"input_forget", draw.flag()},
+                     {"linear_before_reset", draw.flag()},
+                     {"weights_format", std::string(draw.of({"fico", "iofc"}))}});
+    draw.trial.output(y[1]);
+    draw.trial.output(y[2]);
+    ASSERT_TRUE(draw.matches(y[0])) << seed;
+  }
+}
+
+TEST(Cpu, AnErrorInAKernelReachesTheCallerAndTheRequestGoesOn) {
+  Trial trial("CPU");
+  const Term x = trial.input({1, 1, 3, 200});
+  const Term h = trial.weights({1, 1, 200});
+  trial.output(x.apply("Recurrence",
+                       {h, h, trial.input({1}, element::i64), trial.weights({1, 200, 200}), trial.weights({1, 600})},
+                       {{"gates", int64_t{1}}}));
+  const auto with_length = [&](int64_t length) {
+    return trial.matches_on(
+        {random_tensor(element::f32, {1, 1, 3, 200}, 1), ir::make_tensor(element::i64, {1}, Ints{length})});
+  };
+  EXPECT_THAT([&] { with_length(4); }, testing::ThrowsMessage<Exception>(testing::HasSubstr("the length 4")));
+  EXPECT_TRUE(with_length(3));
 }
 
 TEST(Cpu, AttentionIsRight) {

@@ -41,7 +41,7 @@ class ConvolutionJob : public Job {
         phases(problem.phases),
         images(problem.images()),
         input(*problem.operands.inputs[0]),
-        weights(problem.constant, problem.weight_shape, problem.operands, *this),
+        weights(problem.constant, problem.weight_shape, problem.operands.inputs[1], *this),
         epilogue(problem.operands) {}
 
   const ir::Convolution c;

@@ -35,7 +35,7 @@ class MatMulJob final : public Job {
         b_is_vector_(operands.call.input(1).rank() == 1),
         a_positions_(ir::broadcast_positions(p_.batch, p_.a_batch)),
         b_positions_(ir::broadcast_positions(p_.batch, p_.b_batch)),
-        b_(constant, shape_of_b(operands.call), operands, *this),
+        b_(constant, shape_of_b(operands.call), operands.inputs[1], *this),
         epilogue_(operands),
         tiling_(machine, ir::product(p_.batch), p_.m, p_.k, b_.panels()) {
     add_stage(tiling_.chunks(), tiling_.most_rows() * b_.panels().widest(),
