@@ -91,8 +91,6 @@ bool is_xml_name(std::string_view name) {
 }  // namespace
 
 void write_op(pugi::xml_node layer, const ir::Node& node) {
-  require(!node.op->is_internal && !node.channels_last && node.epilogue.empty(), "{} has no form in OpenVINO IR.",
-          node);
   layer.append_attribute("type") = node.is("Constant") ? "Const" : std::string(node.op->name).c_str();
   layer.append_attribute("version") = fmt::format("opset{}", opset_of(node)).c_str();
 }

@@ -8,7 +8,7 @@
 
 namespace tannin::frontend::openvino {
 
-/// Sets the `type` and `version` of a <layer>. Throws if the node has no standard form.
+/// Sets the `type` and `version` of a <layer>.
 void write_op(pugi::xml_node layer, const ir::Node& node);
 /// Puts all attributes but constants and bodies on a <data>.
 void write_attributes(pugi::xml_node data, const ir::Node& node);

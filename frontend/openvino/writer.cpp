@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "frontend/openvino/spelling.hpp"
+#include "frontend/openvino/standard_form.hpp"
 #include "frontend/openvino/storage.hpp"
 #include "ir/ops/control.hpp"
 #include "system/error.hpp"
@@ -39,6 +40,7 @@ class Writer {
 
   /// Adds <layers> and <edges>, and returns the id of the layer of each node, by the id that the node then has.
   std::vector<int64_t> write_graph(pugi::xml_node net, ir::Graph& graph) {
+    to_standard_form(graph);
     narrow_constants(graph);
     // Readers take the order of the ports from that of their layers.
     std::vector<const ir::Node*> order(graph.parameters.begin(), graph.parameters.end());

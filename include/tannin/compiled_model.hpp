@@ -13,7 +13,7 @@ namespace runtime {
 struct Compilation;
 }
 
-/// A shared handle to a model that is ready to run on one device. It needs neither its Core, its Model nor its files.
+/// A shared handle to a model that is ready to run on one device. It needs neither its Core nor its Model.
 /// It never changes, so any thread may use it. Its memory is released with its last handle and request.
 class CompiledModel {
  public:
@@ -39,6 +39,10 @@ class CompiledModel {
   T get_property(const Property<T, Mutability>& property) const {
     return get_property(property.name()).template as<T>();
   }
+
+  /// Writes the model as it was before compiling, and its settings, for `Core::import_model`. Throws if its weights
+  /// file has been overwritten since.
+  void export_model(std::ostream& stream) const;
 
   explicit operator bool() const noexcept { return compilation_ != nullptr; }
 

@@ -22,7 +22,7 @@ class Core {
  public:
   Core();
 
-  /// An IR's `weights` default to the .bin beside it.
+  /// Reads OpenVINO IR or ONNX. An IR's `weights` default to the .bin beside it.
   std::shared_ptr<Model> read_model(const std::filesystem::path& model, const std::filesystem::path& weights = {},
                                     const AnyMap& properties = {}) const;
   /// From the contents of the files, of which it copies what it needs.
@@ -44,6 +44,13 @@ class Core {
   template <typename Source, typename... Entries, IfEntries<Entries...> = 0>
   CompiledModel compile_model(const Source& model, const Entries&... entries) const {
     return compile_model(model, AnyMap{entries...});
+  }
+
+  /// Compiles what `CompiledModel::export_model` wrote, on any device. `properties` override the exported settings.
+  CompiledModel import_model(std::istream& stream, const std::string& device, const AnyMap& properties = {}) const;
+  template <typename... Entries, IfEntries<Entries...> = 0>
+  CompiledModel import_model(std::istream& stream, const std::string& device, const Entries&... entries) const {
+    return import_model(stream, device, AnyMap{entries...});
   }
 
   /// Where each layer would run: on the device, or on "CPU" if it has no kernel for it. This compiles the model.

@@ -38,7 +38,11 @@ std::vector<std::string> weight_types(const ir::Graph& graph) {
 }  // namespace
 
 Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings)
-    : properties(std::move(settings)), runs_on_host(device_kind(device.name) != "GPU") {
+    : source{graph.clone(), settings},
+      properties(std::move(settings)),
+      runs_on_host(device_kind(device.name) != "GPU") {
+  // A folder belongs to the machine, not to the model.
+  source.settings.erase(cache_dir.name());
   add_ports<op::v0::Parameter>(inputs, graph.parameters);
   add_ports<op::v0::Result>(outputs, graph.results);
   if (device.device->is_stand_in()) {
@@ -96,6 +100,8 @@ const Output<const Node>& CompiledModel::output(size_t index) const {
 const Output<const Node>& CompiledModel::output(const std::string& name) const {
   return output(compilation().outputs.position(name));
 }
+
+void CompiledModel::export_model(std::ostream& stream) const { runtime::write_blob(stream, compilation().source); }
 
 Any CompiledModel::get_property(const std::string& key) const {
   return runtime::find_property(key, compilation().properties, {}, "A compiled model");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/api/blob.hpp"
 #include "runtime/api/port.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/program.hpp"
@@ -11,6 +12,8 @@ struct Compilation {
   /// `settings` holds every setting of the device.
   Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings);
 
+  /// For `export_model`.
+  Blob source;
   PortList inputs{"input"};
   PortList outputs{"output"};
   /// All read-only, with the values that are in force.

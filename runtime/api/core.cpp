@@ -95,6 +95,15 @@ CompiledModel Core::compile_model(const std::filesystem::path& model, const std:
       frontend::read_model(model, {}, read_options(settings)), chosen, settings));
 }
 
+CompiledModel Core::import_model(std::istream& stream, const std::string& device, const AnyMap& properties) const {
+  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  runtime::Blob blob = runtime::read_blob(stream);
+  AnyMap settings = defaults_->settings(chosen.name, device);
+  runtime::apply_settings(settings, runtime::checked_settings(blob.settings, ""), kind_of(chosen.name));
+  runtime::apply_settings(settings, runtime::checked_settings(properties, kind_of(device)), kind_of(chosen.name));
+  return CompiledModel(std::make_shared<const runtime::Compilation>(std::move(blob.graph), chosen, settings));
+}
+
 SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, const std::string& device,
                                   const AnyMap& properties) const {
   const runtime::NamedDevice chosen = runtime::choose_device(device);

@@ -157,6 +157,41 @@ TEST_F(Saving, WeightsOverwrittenInPlaceFailToCompileButLeaveACompiledModelAlone
   EXPECT_THAT(error_of([&] { Core().compile_model(read, "CPU"); }), mentions("model.bin"));
 }
 
+TEST_F(Saving, AnExportedModelImportsOnAnyDeviceWithItsSettings) {
+  const auto model = layer_with_weights(-1, 1);
+  std::stringstream stream;
+  Core().compile_model(model, "CPU", enable_profiling(true), inference_num_threads(1)).export_model(stream);
+  const std::string blob = stream.str();
+  for (const std::string& device : device_names()) {
+    stream = std::stringstream(blob + "rest");
+    const CompiledModel imported = Core().import_model(stream, device);
+    EXPECT_EQ(stream.get(), 'r');
+    EXPECT_TRUE(imported.get_property(enable_profiling));
+    InferRequest request = imported.create_infer_request();
+    request.set_tensor("x0", input_);
+    request.infer();
+    EXPECT_TRUE(is_close(request.get_tensor("y0"), infer(model, {input_})));
+  }
+  for (size_t size = 0; size < blob.size(); size += size / 4 + 1) {
+    stream = std::stringstream(blob.substr(0, size));
+    EXPECT_THAT(error_of([&] { Core().import_model(stream, "CPU"); }), mentions("export"));
+  }
+}
+
+TEST_F(Saving, WritesOnlyWhatTheSpecificationAllows) {
+  Sketch sketch;
+  const Term x = sketch.input({1, 4, 4});
+  const Term y = x.apply("LeakyRelu", {sketch.weights({4})}).apply("MaxPool", {}, {{"kernel", ir::Ints{2}}});
+  const auto model = model_of(sketch.giving({y.apply("TopK", {y.ints({2})}, {{"axis", int64_t{2}}})}));
+  serialize(model, xml_);
+  const std::string text = (std::ostringstream() << std::ifstream(xml_).rdbuf()).str();
+  EXPECT_THAT(text, mentions("\"PRelu\"", "strides=\"1\"", "pads_end=\"0\"", "\"Reshape\""));
+  const Tensor input = random_tensor(element::f32, {1, 4, 4}, 1);
+  EXPECT_TRUE(elements_match(infer(Core().read_model(xml_), {input}), infer(model, {input})));
+  EXPECT_THAT(error_of([&] { serialize(model_of(sketch.giving({x.apply("Determinant")})), xml_); }),
+              mentions("Determinant", "no form"));
+}
+
 TEST_F(Saving, AFailureLeavesNoFile) {
   std::filesystem::create_directory(bin_);
   EXPECT_THAT(error_of([&] { serialize(doubling({1}), xml_); }), mentions("Cannot write", "model.bin"));

@@ -17,7 +17,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   std::map<std::string, std::string> settings;
 
   const Command command("benchmark_app", "Measures a model's latency and throughput. Long names take one dash or two.");
-  command.required("-m,--path_to_model", options.model, "The model's .xml file.");
+  command.required("-m,--path_to_model", options.model, "The model: an .xml or .onnx file.");
   command.option("-d,--target_device", options.device, "CPU, GPU, GPU.<n> or AUTO.");
   command.option("-i,--paths_to_input", options.input_files,
                  "Input files or folders, each as PATH or NAME:PATH. Without any, inputs are random.");

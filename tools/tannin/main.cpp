@@ -5,7 +5,7 @@ namespace tannin::tools {
 namespace {
 
 void dispatch(int argc, char** argv) {
-  const Command program("tannin", "Works with OpenVINO IR models.");
+  const Command program("tannin", "Runs and converts OpenVINO IR and ONNX models.");
   const Command run = program.subcommand("run", "Run a model on .npy files, and write its outputs as .npy files.");
   const Command convert = program.subcommand("convert", "Write a model as IR version 11.");
   const std::pair<Command, std::function<void()>> commands[]{{run, declare_run(run)},

@@ -61,7 +61,7 @@ void run(const RunOptions& options) {
 
 std::function<void()> declare_run(const Command& command) {
   const auto options = std::make_shared<RunOptions>();
-  command.required("-m,--model", options->model, "The model's .xml file.");
+  command.required("-m,--model", options->model, "The model: an .xml or .onnx file.");
   command.option("-d,--device", options->device, "CPU, GPU, GPU.<n> or AUTO.");
   command.option("-i,--inputs", options->inputs, "One .npy file for each input, in the model's order.");
   command.required("-o,--output", options->folder, "The folder for out_0.npy, out_1.npy and so on.");
