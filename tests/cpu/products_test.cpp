@@ -76,16 +76,17 @@ TEST(Cpu, AnyConvolutionIsRight) {
   }
 }
 
-TEST(Cpu, DepthwiseConvolutionIsRight) {
+TEST(Cpu, ConvolutionsWithSmallGroupsAreRight) {
   for (int seed = 0; seed < 150; ++seed) {
     Draw draw(seed);
     Layer layer = any_layer(draw);
     layer.groups = layer.outputs + 1;
-    layer.inputs = layer.outputs = 1;
+    layer.outputs = layer.transposed ? 1 : draw.of({1, 1, 2, 4, 8});
+    layer.inputs = draw.between(1, layer.outputs);
     layer.kernel.back() = draw.of({2, 3, 5, 7, 9});
     layer.space.back() = draw.between(1, 27);
     ASSERT_TRUE(draw.matches(convolve(draw, layer))) << seed;
-    EXPECT_TRUE(draw.trial.used("depthwise"));
+    EXPECT_TRUE(layer.outputs > 1 || draw.trial.used("depthwise"));
   }
 }
 

@@ -18,12 +18,13 @@ bool supports(const ir::Call& call) {
 }
 
 WeightShape shape_of_weights(const ir::Convolution& c) {
-  if (c.is_depthwise()) return {.outputs = c.groups, .tap_places = tap_places(c), .panel_vectors = 1};
+  if (has_small_groups(c))
+    return {.inputs = c.inputs, .outputs = c.groups * c.outputs, .tap_places = tap_places(c), .panel_vectors = 1};
   return {c.groups, c.inputs, c.outputs, c.transposed, tap_places(c)};
 }
 
 std::unique_ptr<Job> prepare_fastest(const Machine& machine, const ConvolutionProblem& problem) {
-  if (problem.convolution.is_depthwise()) return prepare_depthwise(machine, problem);
+  if (has_small_groups(problem.convolution)) return prepare_depthwise(machine, problem);
   const auto cycles = [&](const ConvolutionAlgorithm* algorithm) { return algorithm->cycles(machine, problem); };
   return std::ranges::min({&direct_convolution, &planar_convolution, &winograd_convolution}, {}, cycles)
       ->prepare(machine, problem);

@@ -30,6 +30,12 @@ extern const ConvolutionAlgorithm direct_convolution, planar_convolution, winogr
 /// Only then may the planar algorithm run, for which the weights are one panel of f32.
 inline bool has_few_outputs(const ir::Convolution& c) { return c.outputs < 2 * simd::lanes; }
 
+/// Whether a vector holds whole groups. Then the depthwise algorithm runs, and the weights are packed as one group.
+inline bool has_small_groups(const ir::Convolution& c) {
+  return c.is_depthwise() || (!c.transposed && c.inputs <= c.outputs && c.outputs < simd::lanes &&
+                              simd::lanes % c.outputs == 0 && c.groups * c.outputs >= simd::lanes);
+}
+
 std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const ConvolutionProblem& problem);
 
 /// What the jobs of all algorithms hold.

@@ -42,7 +42,17 @@ class Copy {
     return rows * (4 + (is_vector ? inner_.size * element_bytes_ / 16.0 : inner_.size));
   }
 
-  void run(int64_t piece) const {
+  void run(Range pieces) const {
+    // Small blocks are many, so they are stepped through without a division each.
+    const Axis next = inner_parts_ * outer_parts_ == 1 && !others_.empty() ? others_.back() : Axis{};
+    for (int64_t piece = pieces.first, count = 0; piece < pieces.last; piece += count) {
+      count = std::min(pieces.last - piece, next.size - piece % next.size);
+      run(piece, count, next);
+    }
+  }
+
+ private:
+  void run(int64_t piece, int64_t count, const Axis& next) const {
     const int64_t grain = transposes_ ? simd::lanes : 1;
     const Range inner = part_of(inner_.size, inner_parts_, piece % inner_parts_, simd::lanes);
     const Range outer = part_of(outer_.size, outer_parts_, piece / inner_parts_ % outer_parts_, grain);
@@ -53,17 +63,18 @@ class Copy {
       from += piece % others_[i].size * others_[i].from;
       to += piece % others_[i].size * others_[i].to;
     }
-    const std::byte* source = data_of<std::byte>(source_) + from * element_bytes_;
-    std::byte* destination = data_of<std::byte>(destination_) + to * element_bytes_;
-    if (transposes_) {
-      simd::transpose(element_bytes_, source, inner_.from, inner.size(), outer.size(), destination, outer_.to);
-    } else {
-      simd::copy(element_bytes_, source, destination, {outer.size(), outer_.from, outer_.to},
-                 {inner.size(), inner_.from, inner_.to});
+    for (; count > 0; --count, from += next.from, to += next.to) {
+      const std::byte* source = data_of<std::byte>(source_) + from * element_bytes_;
+      std::byte* destination = data_of<std::byte>(destination_) + to * element_bytes_;
+      if (transposes_) {
+        simd::transpose(element_bytes_, source, inner_.from, inner.size(), outer.size(), destination, outer_.to);
+      } else {
+        simd::copy(element_bytes_, source, destination, {outer.size(), outer_.from, outer_.to},
+                   {inner.size(), inner_.from, inner_.to});
+      }
     }
   }
 
- private:
   Axis take(std::vector<Axis>::iterator axis) {
     const Axis taken = *axis;
     others_.erase(axis);
@@ -114,8 +125,7 @@ class CopyJob final : public Job {
     add_stage(chunks, 0, [=, this](int64_t chunk, float*) {
       for (size_t i = 0; i < copies_.size(); ++i) {
         const int64_t count = copies_[i].pieces();
-        const Range pieces = part_of(count, chunks, count < chunks ? (chunk + i) % chunks : chunk);
-        for (int64_t piece = pieces.first; piece < pieces.last; ++piece) copies_[i].run(piece);
+        copies_[i].run(part_of(count, chunks, count < chunks ? (chunk + i) % chunks : chunk));
       }
     });
   }

@@ -27,14 +27,15 @@ std::unique_ptr<Job> prepare_softmax(const Machine& machine, const Operands& ope
     });
   } else if (e.middle <= 2 * lanes && e.outer >= lanes / 2) {
     // Short rows are turned, so that each has a lane of its own.
+    const int64_t batch = 4 * lanes;
     job->add_loop(
-        vectors_in(e.outer), 100 + e.middle * cycles_per_vector, e.middle * lanes,
+        ceil_div(e.outer, batch), 4 * (50 + e.middle * cycles_per_vector), e.middle * batch,
         [=, &x, &y](Range items, float* turned) {
-          for (int64_t row = items.first * lanes; row < items.last * lanes; row += lanes) {
-            const int64_t rows = std::min(lanes, e.outer - row);
-            simd::transpose(sizeof(float), data_of(x) + row * e.middle, e.middle, rows, e.middle, turned, lanes);
-            simd::softmax_columns(softmax.logarithmic, turned, turned, lanes, e.middle, rows);
-            simd::transpose(sizeof(float), turned, lanes, e.middle, rows, data_of(y) + row * e.middle, e.middle);
+          for (int64_t row = items.first * batch; row < items.last * batch; row += batch) {
+            const int64_t rows = std::min(batch, e.outer - row);
+            simd::transpose(sizeof(float), data_of(x) + row * e.middle, e.middle, rows, e.middle, turned, batch);
+            simd::softmax_columns(softmax.logarithmic, turned, turned, batch, e.middle, rows);
+            simd::transpose(sizeof(float), turned, batch, e.middle, rows, data_of(y) + row * e.middle, e.middle);
           }
         });
   } else {

@@ -10,9 +10,10 @@ using Kind = simd::WindowRow::Kind;
 
 // Adds a stage for each phase. complete(line, channels, row) supplies what depends on the kind of window.
 template <typename Complete>
-void add_lines(Job& job, const Phase& phase, const View& input, const Epilogue& epilogue, const Complete& complete) {
+void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels, const Epilogue& epilogue,
+               const Complete& complete) {
   const auto& [depth, height, width] = phase.axes;
-  const int64_t channels = input.row_length();
+
   const int64_t lines = input.sizes[0] * phase.lines();
   // As in a GEMM, threads share out the channels of a small, deep map, and the lines of a large one.
   const int64_t threads = job.machine.threads;
@@ -47,7 +48,8 @@ void add_lines(Job& job, const Phase& phase, const View& input, const Epilogue& 
         for (int64_t y = 0; y < phase.axes[1].taps; ++y, tap += across.taps) {
           const int64_t pixel = line.input_pixel(z, y);
           if (pixel < 0) continue;
-          inputs[row.input_count] = data_of(input) + pixel * input.row_stride + own.first;
+          inputs[row.input_count] =
+              data_of(input) + pixel * input.row_stride + own.first * input.row_length() / channels;
           first_taps[row.input_count++] = tap;
         }
       }
@@ -66,11 +68,14 @@ class DepthwiseJob final : public ConvolutionJob {
   DepthwiseJob(const Machine& machine, const ConvolutionProblem& problem)
       : ConvolutionJob(machine, problem, "depthwise") {
     for (const Phase& phase : phases) {
-      add_lines(*this, phase, input, epilogue, [this](const Line&, Range channels, simd::WindowRow& row) {
-        row.kind = Kind::weighted;
-        row.weights = reinterpret_cast<const float*>(weights.at(0, channels.first / simd::lanes));
-        row.weight_stride = c.taps() * simd::lanes;
-      });
+      add_lines(*this, phase, input, c.groups * c.outputs, epilogue,
+                [this](const Line&, Range channels, simd::WindowRow& row) {
+                  row.kind = c.is_depthwise() ? Kind::weighted : Kind::grouped;
+                  row.group_inputs = c.inputs;
+                  row.group_outputs = c.outputs;
+                  row.weights = reinterpret_cast<const float*>(weights.at(0, channels.first / simd::lanes));
+                  row.weight_stride = c.taps() * c.inputs * simd::lanes;
+                });
     }
   }
 };
@@ -97,7 +102,7 @@ class PoolingJob final : public Job {
     const ir::Window window = window_of(operands.call);
     for (size_t i = 0; i < window.size(); ++i)
       divisors_[i] = divisors_of(window[i], pooling == ir::Pooling::average_with_pads);
-    add_lines(*this, phases_of(window, false)[0], *operands.inputs[0], epilogue_,
+    add_lines(*this, phases_of(window, false)[0], *operands.inputs[0], operands.inputs[0]->row_length(), epilogue_,
               [=, this](const Line& line, Range, simd::WindowRow& row) {
                 row.kind = pooling == ir::Pooling::max ? Kind::max : Kind::sum;
                 row.divisor = divisors_[0][line.z] * divisors_[1][line.y];

@@ -64,10 +64,13 @@ HWY_INLINE void transpose_vectors(Vector (&x)[Count]) {
   }
 }
 
-// Between planes and dense pixels of a few channels, which would fill little of a square. They take whole vectors.
+// Between planes and dense pixels of a few channels, which would fill little of a square. They take at least
+// a vector of pixels, and the last may overlap the one before.
 template <int Channels>
-HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels, float* to) {
-  for (int64_t i = 0; i < pixels; i += width, to += Channels * width) {
+HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels, float* first) {
+  for (int64_t next = 0; next < pixels; next += width) {
+    const int64_t i = std::min(next, pixels - width);
+    float* to = first + i * Channels;
     Vector x[Channels];
     TANNIN_UNROLL
     for (int c = 0; c < Channels; ++c) x[c] = load(planes + c * stride + i);
@@ -82,8 +85,10 @@ HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels,
 }
 
 template <int Channels>
-HWY_FLATTEN void deinterleave(const float* from, int64_t pixels, float* planes, int64_t stride) {
-  for (int64_t i = 0; i < pixels; i += width, from += Channels * width) {
+HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes, int64_t stride) {
+  for (int64_t next = 0; next < pixels; next += width) {
+    const int64_t i = std::min(next, pixels - width);
+    const float* from = first + i * Channels;
     Vector x[Channels];
     if constexpr (Channels == 3) {
       hn::LoadInterleaved3(floats, from, x[0], x[1], x[2]);
@@ -160,19 +165,11 @@ void transpose(size_t element_bytes, const void* source, int64_t source_stride, 
   if (places == nullptr && (rows == 1 || columns == 1)) {
     return copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, destination_stride} : Axis{rows, source_stride, 1});
   }
-  int64_t row = 0;
-  int64_t column = 0;
-  const auto to_pixels = [&](auto count) {
-    interleave<count>(from, source_stride, column = columns / width * width, to);
-  };
-  const auto to_planes = [&](auto count) {
-    deinterleave<count>(from, row = rows / width * width, to, destination_stride);
-  };
-  if (places == nullptr && !(rows == destination_stride && with_few(rows, to_pixels)) && columns == source_stride) {
-    with_few(columns, to_planes);
-  }
-  transpose_elements(from + row * source_stride + column, source_stride, rows - row, columns - column,
-                     to + column * destination_stride + row, destination_stride, places);
+  const auto to_pixels = [&](auto count) { interleave<count>(from, source_stride, columns, to); };
+  const auto to_planes = [&](auto count) { deinterleave<count>(from, rows, to, destination_stride); };
+  if (places == nullptr && rows == destination_stride && columns >= width && with_few(rows, to_pixels)) return;
+  if (places == nullptr && columns == source_stride && rows >= width && with_few(columns, to_planes)) return;
+  transpose_elements(from, source_stride, rows, columns, to, destination_stride, places);
 }
 
 }  // namespace tannin::cpu::simd

@@ -180,10 +180,10 @@ void convolve_planes(const PlanarConvolution& convolution);
 
 // window.cpp
 
-/// One output row of a depthwise convolution or a pool: pixel x reads pixels first + x * stride + tap * dilation of
-/// each of the `inputs`, where those are in [0, width).
+/// One output row of a pool, or of a convolution with small groups: pixel x reads pixels first + x * stride + tap *
+/// dilation of each of the `inputs`, where those are in [0, width).
 struct WindowRow {
-  enum class Kind : uint8_t { weighted, sum, max };
+  enum class Kind : uint8_t { weighted, grouped, sum, max };
 
   Kind kind;
   const float* const* inputs;
@@ -198,7 +198,10 @@ struct WindowRow {
   int64_t dilation;
   int64_t pixels;
   int64_t channels;
-  /// [channel vector][tap][lane], with `weight_stride` floats for each vector.
+  /// With `grouped`, the channels of each group: no more inputs than outputs, and those divide a vector.
+  int64_t group_inputs = 1;
+  int64_t group_outputs = 1;
+  /// [channel vector][tap][input of the group][lane], with `weight_stride` floats for each vector.
   const float* weights;
   int64_t weight_stride;
   /// The sum for pixel x is divided by divisor * divisors[x].

@@ -1,4 +1,5 @@
-// Depthwise convolution and pooling, with vectors across the channels and a run of output pixels in registers.
+// Pooling, and convolution with groups smaller than a vector, with vectors across the channels and a run of output
+// pixels in registers.
 
 #include "plugins/cpu/simd/sink.hpp"
 
@@ -10,10 +11,19 @@ using Kind = WindowRow::Kind;
 // Enough independent sums to hide the latency of two FMA units.
 constexpr int run = 8;
 
+constexpr bool has_weights(Kind kind) { return kind == Kind::weighted || kind == Kind::grouped; }
+
 template <Kind How>
 HWY_INLINE Vector combine(Vector sum, Vector x, Vector weight) {
-  if constexpr (How == Kind::weighted) return hn::MulAdd(x, weight, sum);
+  if constexpr (has_weights(How)) return hn::MulAdd(x, weight, sum);
   return How == Kind::sum ? sum + x : maximum(x, sum);
+}
+
+// For each lane of a vector of outputs, the lane that holds input `member` of its group.
+HWY_INLINE auto lanes_of(const WindowRow& w, int64_t member) {
+  const Vector groups = hn::Floor(hn::Iota(floats, 0) * all(1.0F / static_cast<float>(w.group_outputs)));
+  const Vector lanes = hn::MulAdd(groups, all(static_cast<float>(w.group_inputs)), all(static_cast<float>(member)));
+  return hn::IndicesFromVec(floats, hn::NearestInt(lanes));
 }
 
 // Takes `Taps` neighbouring taps at a time, so that each input is loaded once for all the outputs that read it.
@@ -24,29 +34,39 @@ HWY_FLATTEN HWY_NOINLINE void slide_run(const WindowRow& w, int64_t pixel, int64
   const int64_t step = Taps == 1 ? w.stride : 1;
   const int64_t pixel_step = step * w.pixel_stride;
   const int64_t pixels = w.pixels - pixel;
-  const auto row_of = [=, sink_step = w.sink_step](int i) { return IsInside || i < pixels ? (pixel + i) * sink_step : -1; };
+  const auto row_of = [=, sink_step = w.sink_step](int i) {
+    return IsInside || i < pixels ? (pixel + i) * sink_step : -1;
+  };
   const float* channel_weights = w.weights;
   for_parts(w.channels, [&](int64_t channel, auto part) {
     Vector sums[run][1];
     for_tile(sums, [](Vector& x, int, int) { x = How == Kind::max ? all(-infinity) : zero(); });
-    for (int64_t row = 0; row < w.input_count; ++row) {
-      for (int64_t tap = 0; tap < (Taps == 1 ? w.taps : 1); ++tap) {
-        Vector weights[Taps] = {};
-        if constexpr (How == Kind::weighted) {
+    const int64_t members = How == Kind::grouped ? w.group_inputs : 1;
+    const int64_t input_channel = How == Kind::grouped ? channel / w.group_outputs * members : channel;
+    const Part input_part(part.count / (How == Kind::grouped ? w.group_outputs : 1) * members);
+    for (int64_t member = 0; member < members; ++member) {
+      const auto own_lanes = lanes_of(w, member);
+      for (int64_t row = 0; row < w.input_count; ++row) {
+        for (int64_t tap = 0; tap < (Taps == 1 ? w.taps : 1); ++tap) {
+          Vector weights[Taps] = {};
+          if constexpr (has_weights(How)) {
+            TANNIN_UNROLL
+            for (int t = 0; t < Taps; ++t)
+              weights[t] = load(channel_weights + ((w.first_taps[row] + tap + t) * members + member) * width);
+          }
+          int64_t x = first + tap * w.dilation;
+          const float* input = w.inputs[row] + x * w.pixel_stride + input_channel;
           TANNIN_UNROLL
-          for (int t = 0; t < Taps; ++t) weights[t] = load(channel_weights + (w.first_taps[row] + tap + t) * width);
-        }
-        int64_t x = first + tap * w.dilation;
-        const float* input = w.inputs[row] + x * w.pixel_stride + channel;
-        TANNIN_UNROLL
-        for (int i = 0; i < span; ++i, x += step, input += pixel_step) {
-          if (!IsInside && HWY_UNLIKELY(static_cast<uint64_t>(x) >= limit)) continue;
-          const Vector value = load(input, part);
-          TANNIN_UNROLL
-          for (int t = 0; t < Taps; ++t) {
-            const int output = (i - t) / Stride;
-            if (i >= t && (i - t) % Stride == 0 && output < run) {
-              sums[output][0] = combine<How>(sums[output][0], value, weights[t]);
+          for (int i = 0; i < span; ++i, x += step, input += pixel_step) {
+            if (!IsInside && HWY_UNLIKELY(static_cast<uint64_t>(x) >= limit)) continue;
+            const Vector value =
+                How == Kind::grouped ? hn::TableLookupLanes(load(input, input_part), own_lanes) : load(input, part);
+            TANNIN_UNROLL
+            for (int t = 0; t < Taps; ++t) {
+              const int output = (i - t) / Stride;
+              if (i >= t && (i - t) % Stride == 0 && output < run) {
+                sums[output][0] = combine<How>(sums[output][0], value, weights[t]);
+              }
             }
           }
         }
@@ -80,6 +100,10 @@ void slide(const WindowRow& w) {
   const auto is = [&](int taps, int stride) { return w.taps == taps && w.stride == stride && w.dilation == 1; };
   if (w.kind == Kind::sum) return slide_with<Kind::sum, 1, 1>(w);
   if (w.kind == Kind::max) return slide_with<Kind::max, 1, 1>(w);
+  if (w.kind == Kind::grouped) {
+    if (is(3, 1)) return slide_with<Kind::grouped, 3, 1>(w);
+    return is(3, 2) ? slide_with<Kind::grouped, 3, 2>(w) : slide_with<Kind::grouped, 1, 1>(w);
+  }
   if (is(3, 1)) return slide_with<Kind::weighted, 3, 1>(w);
   if (is(3, 2)) return slide_with<Kind::weighted, 3, 2>(w);
   if (is(5, 1)) return slide_with<Kind::weighted, 5, 1>(w);
