@@ -29,6 +29,12 @@ const Translator* find_translator(const std::string& name) {
   return found == translators().end() ? nullptr : &found->second;
 }
 
+std::vector<std::string> translator_names() {
+  std::vector<std::string> names;
+  for (const auto& row : translators()) names.push_back(row.first);
+  return names;
+}
+
 Translator as(std::string_view op, const ir::Attributes& attributes) {
   return [=](const Step& step) { return step[0].apply_all(op, values_of(step.inputs(1)), attributes); };
 }

@@ -87,6 +87,8 @@ struct Translators {
 /// Null if there is none.
 const Translator* find_translator(const std::string& name);
 
+std::vector<std::string> translator_names();
+
 /// The translator of an op that is `op` on the same inputs.
 Translator as(std::string_view op, const ir::Attributes& attributes = {});
 

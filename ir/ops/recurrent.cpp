@@ -157,7 +157,10 @@ Values decompose_cell(const Call& call, Graph& graph, const Values& inputs) {
 }
 
 Attributes recurrent_attributes(int64_t gates, bool is_sequence) {
-  Attributes all{{"activations", std::string(gates == rnn_gates ? "tanh" : "sigmoid,tanh,tanh")}, {"clip", 0.0}};
+  Attributes all{{"activations", std::string(gates == rnn_gates   ? "tanh"
+                                             : gates == gru_gates ? "sigmoid,tanh"
+                                                                  : "sigmoid,tanh,tanh")},
+                 {"clip", 0.0}};
   if (is_sequence) all.set("direction", std::string("forward"));
   if (gates == gru_gates) all.set("linear_before_reset", false);
   if (gates == lstm_gates) {

@@ -224,6 +224,53 @@ void evaluate_psroi_pooling(const Call& call, Inputs inputs, Outputs outputs) {
   });
 }
 
+// The third input shifts each part of a region, as [regions, 2 * classes, parts, parts].
+Facts infer_deformable_pooling(const Call& call) {
+  const Dim channels = bounded_integer(call, "output_dim", 1), size = bounded_integer(call, "group_size", 1);
+  agreed(dims_of_rank(call, 0, 4, "the feature map")[1], channels * size * size, "the channels");
+  Facts facts = pooled_regions(call, 5, channels, "group_size", "group_size");
+  const Dim parts = bounded_integer(call, "part_size", 1);
+  if (call.input_count() > 2)
+    dims_like(call, 2, {facts[0].dims()[0], Dim::between(2, Dim::infinity), parts, parts}, "the offsets");
+  require(std::max(bounded_integer(call, "spatial_bins_x", 1), bounded_integer(call, "spatial_bins_y", 1)) <=
+              RegionSampling::most_samples,
+          "a bin may take at most {} samples along one side", RegionSampling::most_samples);
+  return facts;
+}
+
+void evaluate_deformable_pooling(const Call& call, Inputs inputs, Outputs outputs) {
+  const Attributes& attributes = call.attributes();
+  const int64_t size = attributes.integer("group_size"), channels = attributes.integer("output_dim"),
+                parts = attributes.integer("part_size");
+  const int64_t down = attributes.integer("spatial_bins_y"), across = attributes.integer("spatial_bins_x");
+  const double scale = attributes.real("spatial_scale");
+  const FeatureMap map(inputs[0]);
+  const Reals regions = to_reals(inputs[1]), offsets = inputs.size() > 2 ? to_reals(inputs[2]) : Reals();
+  const int64_t planes = inputs.size() > 2 ? sizes_of(inputs[2])[1] : 0;
+  for_each_bin(outputs[0], [&](int64_t region, int64_t row, int64_t column, const auto& result) {
+    const double* r = &regions[region * 5];
+    for (int64_t c = 0; c < channels; ++c) {
+      const auto place = [&](int axis, double bin) {
+        const double first = std::round(r[1 + axis]) * scale,
+                     length = std::max((std::round(r[3 + axis]) + 1) * scale - first, 0.1);
+        const int64_t plane = region * planes + c * (planes / 2) / channels * 2 + axis;
+        const double shift =
+            planes == 0 ? 0 : offsets[(plane * parts + row * parts / size) * parts + column * parts / size];
+        return first - 0.5 + length * (bin / size + shift * attributes.real("trans_std"));
+      };
+      int64_t count = 0;
+      for (int64_t y = 0; y < down; ++y) {
+        for (int64_t x = 0; x < across; ++x) {
+          const Taps taps = map.taps_at(place(1, row + 1.0 * y / down), place(0, column + 1.0 * x / across), 0.5);
+          result(c) += sampled(map.plane(r[0], (c * size + row) * size + column), taps);
+          count += taps.empty() ? 0 : 1;
+        }
+      }
+      result(c) /= std::max<int64_t>(count, 1);
+    }
+  });
+}
+
 Attributes bin_attributes(Attributes own) {
   own.set("pooled_h", int64_t{1});
   own.set("pooled_w", int64_t{1});
@@ -248,6 +295,17 @@ const Rows rows{
      .attributes = bin_attributes({{"method", std::string("max")}}),
      .infer = [](const Call& call) { return pooled_regions(call, 5, std::nullopt, "pooled_h", "pooled_w"); },
      .evaluate = evaluate_roi_pooling},
+    {.name = "DeformablePSROIPooling",
+     .inputs = {2, 3},
+     .attributes = {{"output_dim", int64_t{1}},
+                    {"group_size", int64_t{1}},
+                    {"spatial_scale", 1.0},
+                    {"spatial_bins_x", int64_t{1}},
+                    {"spatial_bins_y", int64_t{1}},
+                    {"trans_std", 1.0},
+                    {"part_size", int64_t{1}}},
+     .infer = infer_deformable_pooling,
+     .evaluate = evaluate_deformable_pooling},
     {.name = "PSROIPooling",
      .inputs = {2},
      .attributes = {{"output_dim", int64_t{1}},

@@ -111,6 +111,59 @@ Values decompose_segment_max(const Call& call, Graph& graph, const Values& input
   return {is_empty.select(in[0].like(fills_lowest ? lowest : 0), combined(in[0], in[1], count, "max", -HUGE_VAL))};
 }
 
+// Without a range, the data's own is taken. The last bin includes its upper edge.
+Values decompose_histogram(const Call& call, Graph& graph, const Values& inputs) {
+  const Attributes& attributes = call.attributes();
+  const Term x = Term(graph, inputs[0]).viewed({-1}).to(element::f64);
+  const int64_t bins = bounded_integer(call, "bins", 1);
+  const bool has_range = attributes.real("min") != attributes.real("max");
+  Term low = has_range ? x.like(attributes.real("min")) : x.reduce("ReduceMin", {0});
+  Term high = has_range ? x.like(attributes.real("max")) : x.reduce("ReduceMax", {0});
+  const Term margin = low.apply("Equal", {high}).to(element::f64);
+  low = low - margin;
+  high = high + margin;
+  const Term is_inside = x.apply("GreaterEqual", {low}).apply("LogicalAnd", {x.apply("LessEqual", {high})});
+  const Term bin = is_inside.select(((x - low) * bins / (high - low)).apply("Minimum", {x.like(bins - 1)}), x.like(-1));
+  return {
+      members(bin, x.integer(bins), 1).to(attributes.flag("preserve_input_type") ? call.input(0).type : element::i32)};
+}
+
+// (values, dense shape, indices [count, 2], default) give the indices and values in order, with the default in column 0
+// of each empty row, and which rows those are.
+Values decompose_fill_empty_rows(const Call& /*call*/, Graph& graph, const Values& inputs) {
+  const Terms in = terms_of(graph, inputs);
+  const Term shape = in[1].to(element::i64), given = in[2].to(element::i64);
+  const Term is_empty = members(given.at(1, 0), shape.at(0, 0), 1).apply("Equal", {shape.like(0)});
+  const Term empty = is_empty.apply("NonZero").viewed({-1, 1});
+  const Term indices = concat({given, empty * shape.ints({1, 0})}),
+             values = concat({in[0], in[3].expanded(empty.size(0))});
+  const Term keys = indices.at(1, 0) * shape.at(0, 1) + indices.at(1, 1);
+  const Term order = keys.apply_all("TopK", {keys.size(0)}, {{"mode", std::string("min")}})[1];
+  return {indices.gather(order).to(in[2].type()), values.gather(order), is_empty};
+}
+
+// (rows, weights [groups, n, k], where each group's rows end): a Loop appends one group's products in each round.
+Values decompose_grouped_matmul(const Call& /*call*/, Graph& graph, const Values& inputs) {
+  const Terms in = terms_of(graph, inputs);
+  if (in.size() == 2) return {in[0].matmul(in[1], true)};
+  const Term none = in[0].like(0).expanded(concat({in[0].ints({0}), in[1].size(1)}));
+  const Values arguments{in[0].integer(1).to(element::boolean), none, in[0], in[1], in[2].to(element::i64)};
+  Graph body;
+  const Term round(body, body.add_parameter("", element::i64, Shape{}));
+  Terms inner;
+  for (const Value outer : std::span(arguments).subspan(1)) {
+    inner.emplace_back(body, body.add_parameter("", outer.fact().type, PartialShape::dynamic(outer.fact().rank())));
+  }
+  const Term own = inner[1].slice(0, inner[0].size(0), inner[3].gather(round.unsqueezed({0})));
+  body.add_result(round.integer(1).to(element::boolean));
+  body.add_result(concat({inner[0], own.matmul(inner[2].gather(round), true)}));
+  body.sort();
+  const Term all = in[1].size(0).apply(
+      "Loop", arguments, {{"body", std::make_shared<const Graph>(std::move(body))}, {"carried", int64_t{1}}});
+  const Term shape = concat({in[0].size(0), in[1].size(1)});
+  return {all.padded(all.ints({0, 0}), shape - all.shape()).reshaped({shape})};
+}
+
 Op bag_op(std::string_view name, Op::Arity inputs, decltype(Op::decompose) decompose) {
   Op op{.name = name, .inputs = inputs, .decompose = decompose};
   if (!name.ends_with("Sum")) op.attributes.set("reduction", std::string("sum"));
@@ -137,6 +190,16 @@ const Rows rows{
     bag_op("EmbeddingBagPacked", {2, 3}, decompose_bag_packed),
     bag_op("EmbeddingBagPackedSum", {2, 3}, decompose_bag_packed),
     {.name = "EmbeddingSegmentsSum", .inputs = {4, 6}, .host_inputs = {3}, .decompose = decompose_segments_sum},
+    {.name = "Histc",
+     .attributes = {{"bins", int64_t{100}}, {"min", 0.0}, {"max", 0.0}, {"preserve_input_type", true}},
+     .decompose = decompose_histogram},
+    {.name = "SparseFillEmptyRows",
+     .inputs = {4},
+     .outputs = 3,
+     .host_inputs = {1},
+     .decompose = decompose_fill_empty_rows,
+     .is_data_sized = true},
+    {.name = "GroupedMatMul", .inputs = {2, 3}, .decompose = decompose_grouped_matmul},
     {.name = "SegmentMax",
      .inputs = {2, 3},
      .attributes = {{"fill_mode", std::string("zero")}},

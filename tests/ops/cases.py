@@ -11,20 +11,17 @@ INF, NAN, LAST = math.inf, math.nan, 2**63 - 1
 
 # Element-wise
 
-for name in (
-    "Abs-1 Negative-1 Sign-1 Floor-1 Ceiling-1 Exp-1 Erf-1 Sin-1 Cos-1 Atan-1 Sinh-1 Cosh-1 Tanh-1 Asinh-4 ReLU-1 "
-    "Sigmoid-1 HSwish-4 HSigmoid-5 Mish-4 SoftPlus-4 SoftSign-9 Swish-4 Gelu-2 Identity-16"
-).split():
+for name in ["Abs-1", "Negative-1", "Sign-1", "Floor-1", "Ceiling-1", "Exp-1", "Erf-1", "Sin-1", "Cos-1", "Atan-1", "Sinh-1", "Cosh-1", "Tanh-1", "Asinh-4", "ReLU-1", "Sigmoid-1", "HSwish-4", "HSigmoid-5", "Mish-4", "SoftPlus-4", "SoftSign-9", "Swish-4", "Gelu-2", "Identity-16"]:
     case(name, x(3, 7, low=-6, high=6))
-for name in "Asin-1 Acos-1 Atanh-4 Tan-1 ErfInv-17".split():
+for name in ["Asin-1", "Acos-1", "Atanh-4", "Tan-1", "ErfInv-17"]:
     case(name, x(3, 7, low=-0.99, high=0.99))
-for name in "Sqrt-1 Log-1 Acosh-4".split():
+for name in ["Sqrt-1", "Log-1", "Acosh-4"]:
     case(name, x(3, 7, low=1, high=50))
-for name in "Sigmoid-1 Tanh-1 SoftPlus-4 Swish-4 Mish-4 Gelu-2 Erf-1".split():
+for name in ["Sigmoid-1", "Tanh-1", "SoftPlus-4", "Swish-4", "Mish-4", "Gelu-2", "Erf-1"]:
     case(name, given([-1000.0, -80, -20, 0, 20, 80, 1000]))
-for name in "Abs-1 Negative-1 Sign-1 BitwiseNot-13".split():
+for name in ["Abs-1", "Negative-1", "Sign-1", "BitwiseNot-13"]:
     case(name, ints(2, 5))
-for name in "IsNaN-10 IsFinite-10 IsInf-10".split():
+for name in ["IsNaN-10", "IsFinite-10", "IsInf-10"]:
     case(name, given([0, INF, -INF, NAN, 3e38]))
 case("IsInf-10", given([0, INF, -INF, NAN]), detect_negative=False)
 case("ReLU-1", given([NAN, -INF, INF]), answer=lambda a: np.maximum(a, 0))
@@ -39,10 +36,10 @@ case("Elu-1", x(3, 7), alpha=0.7)
 case("Selu-1", x(3, 7), const([1.67]), const([1.05]))
 case("Swish-4", x(3, 7), const(1.7))
 case("HardSigmoid-1", x(3, 7, low=-4, high=4), const(0.2), const(0.5))
-for name in "Add Subtract Multiply Minimum Maximum SquaredDifference Less LessEqual Greater GreaterEqual".split():
+for name in ["Add", "Subtract", "Multiply", "Minimum", "Maximum", "SquaredDifference", "Less", "LessEqual", "Greater", "GreaterEqual"]:
     case(f"{name}-1", x(2, 1, 5), x(3, 1))
     case(f"{name}-1", ints(2, 5, low=-2, high=2), ints(5, low=-2, high=2))
-for name in "Divide Mod FloorMod".split():
+for name in ["Divide", "Mod", "FloorMod"]:
     case(f"{name}-1", x(3, 4, low=-9, high=9), given([1.3, -2.1, 0.7, -0.9]))
     case(f"{name}-1", ints(3, 4), given([2, -3, 4, -1], "i32"))
 case("Divide-1", given([7, -7], "i32"), given([2, 2], "i32"), m_pythondiv=False)
@@ -54,9 +51,9 @@ case("Power-1", x(3, 4), const(3.0))
 case("Power-1", ints(6, low=-3, high=3), ints(6, low=0, high=4))
 for name in ("Equal-1", "NotEqual-1"):
     case(name, ints(3, 4, low=0, high=2), ints(4, low=0, high=2))
-for name in "LogicalAnd-1 LogicalOr-1 LogicalXor-2 Xor-1 BitwiseAnd-13".split():
+for name in ["LogicalAnd-1", "LogicalOr-1", "LogicalXor-2", "Xor-1", "BitwiseAnd-13"]:
     case(name, flags(3, 4), flags(4))
-for name in "BitwiseAnd-13 BitwiseOr-13 BitwiseXor-13".split():
+for name in ["BitwiseAnd-13", "BitwiseOr-13", "BitwiseXor-13"]:
     case(name, ints(3, 4), ints(4))
 for name in ("BitwiseLeftShift-15", "BitwiseRightShift-15"):
     case(name, ints(3, 4, low=-99, high=99), ints(4, low=0, high=5))
@@ -172,7 +169,9 @@ case("NonZero-3", given([0.0, 0.0]), output_type="i64")
 case("SearchSorted-15", given([[1.0, 2, 2, 5], [0, 1, 3, 3]]), given([[2.0, 9], [3, -1]]), right_mode=True)
 case("SearchSorted-15", given([1, 2, 2, 5], "i32"), ints(2, 3, low=0, high=6), right_mode=False)
 for right in (True, False):
-    case("Bucketize-3", given([[0.0, 1, 1.5], [2, 3, 7]]), const([1.0, 2, 3]), with_right_bound=right, output_type="i32")
+    case(
+        "Bucketize-3", given([[0.0, 1, 1.5], [2, 3, 7]]), const([1.0, 2, 3]), with_right_bound=right, output_type="i32"
+    )
 case("Unique-10", ints(2, 5, low=0, high=4), outputs=4, sorted=False)
 case("Unique-10", given([[2.0, 1, 2], [0, 5, 0]]), const(1), outputs=4, sorted=True)
 
@@ -239,7 +238,7 @@ case("MatMul-1", x(2, 1, 4, 3), x(3, 4, 2), transpose_a=True)
 case("MatMul-1", x(4), x(2, 4, 3))
 case("MatMul-1", x(3, 4), weights(4))
 case("MatMul-1", ints(2, 3), ints(3, 2))
-for name in "Sum-1 Mean-1 Prod-1 Min-1 Max-1 L1-4 L2-4".split():
+for name in ["Sum-1", "Mean-1", "Prod-1", "Min-1", "Max-1", "L1-4", "L2-4"]:
     case(f"Reduce{name}", x(2, 3, 4), const([-1]), keep_dims=True)
     case(f"Reduce{name}", x(2, 3, 2), const([0, 2]), keep_dims=False)
 case("ReduceSum-1", ints(2, 3), const([], "i64"))
@@ -285,7 +284,9 @@ for equation, *shapes in (
     operands = [x(*shape) for shape in shapes]
     case("Einsum-7", *operands, equation=equation.replace(">", "&gt;"), answer=partial(np.einsum, equation))
 case("OneHot-1", given([[0, 2], [-1, 5]]), const(3), const(4.0), const(-1.0), axis=1)
-case("OneHot-16", given([-1, 1]), const(3), const(1, "i32"), const(0, "i32"), axis=-1, negative_indices_mode="normalize")
+case(
+    "OneHot-16", given([-1, 1]), const(3), const(1, "i32"), const(0, "i32"), axis=-1, negative_indices_mode="normalize"
+)
 case("Eye-9", const([2]), given([3]), const([1]), const([2]), output_type="f32")
 case("ReverseSequence-1", x(4, 2, 2), given([3, 1], "i32"), batch_axis=1, seq_axis=0)
 BAGS = (weights(5, 2), given([0, 2, 3, 4]))
@@ -296,6 +297,12 @@ case("EmbeddingBagPacked-15", BAGS[0], given([[0, 2], [4, 4]]), reduction="mean"
 case("EmbeddingSegmentsSum-3", *BAGS, given([0, 0, 2, 2]), const(4), const(1), x(4))
 case("SegmentMax-16", x(4, 2), given([0, 0, 2, 2]), fill_mode="ZERO")
 case("SegmentMax-16", x(4, 2), given([0, 2, 2, 5]), const(3), fill_mode="LOWEST")
+case("Histc-17", x(3, 7), bins=4, min=-1, max=1.5, preserve_input_type=True)
+case("Histc-17", x(9), bins=3, min=0, max=0, preserve_input_type=False)
+SPARSE = (x(3), const([4, 3], "i32"), given([[0, 1], [2, 0], [2, 2]], "i32"), const(9.0))
+case("SparseFillEmptyRows-16", *SPARSE, outputs=3)
+case("GroupedMatMul-17", x(2, 2, 3), weights(2, 2, 3))
+case("GroupedMatMul-17", x(4, 3), weights(3, 2, 3), given([1, 1, 4], "i32"))
 case("Col2Im-15", x(1, 8, 6), const([3, 4]), const([2, 2]), **window(2, strides=[1, 2], pads_begin=[1, 0]))
 for pad in ("valid", "same_lower"):
     case("ExtractImagePatches-3", x(1, 2, 4, 5), sizes=[2, 2], strides=[2, 2], rates=[1, 2], auto_pad=pad)
@@ -316,7 +323,13 @@ for name in ("DFT-7", "IDFT-7"):
     case(name, x(3, 6, 2), const([-1, 0]), const([-1, 4]))
 case("RDFT-9", x(2, 7), const([0, 1]))
 case("IRDFT-9", x(2, 4, 2), const([1]))
-case("IRDFT-9", x(2, 3, 2), const([0, 1]), const([2, 5]), answer=lambda a, *_: np.fft.irfft2(a.view("c8")[..., 0], (2, 5)))
+case(
+    "IRDFT-9",
+    x(2, 3, 2),
+    const([0, 1]),
+    const([2, 5]),
+    answer=lambda a, *_: np.fft.irfft2(a.view("c8")[..., 0], (2, 5)),
+)
 case("STFT-15", x(2, 9), weights(3), const(4), const(2), transpose_frames=True)
 case("ISTFT-16", x(2, 3, 4, 2), weights(4, low=0.3), const(4), const(2), center=True, normalized=True)
 for adjoint in (False, True):
@@ -324,7 +337,15 @@ for adjoint in (False, True):
 SEEDS = dict(global_seed=150, op_seed=10)
 for alignment in ("tensorflow", "pytorch"):
     case("RandomUniform-8", const([2, 3]), const(-1.0), const(3.0), output_type="f32", alignment=alignment, **SEEDS)
-    case("RandomUniform-8", const([5]), const(5, "i32"), const(90, "i32"), output_type="i32", alignment=alignment, **SEEDS)
+    case(
+        "RandomUniform-8",
+        const([5]),
+        const(5, "i32"),
+        const(90, "i32"),
+        output_type="i32",
+        alignment=alignment,
+        **SEEDS,
+    )
 CERTAIN = given([[0, 0, 1.0], [0, 2, 0]])
 for replaces, count in ((True, 3), (False, 1)):
     options = dict(with_replacement=replaces, log_probs=False, convert_type="i32", **SEEDS)
@@ -338,7 +359,9 @@ case("PriorBox-1", *CELLS, **SSD, flip=True, clip=True, step=0)
 case("PriorBox-8", const([1, 2]), CELLS[1], **SSD, step=16, min_max_aspect_ratios_order=False)
 case("PriorBox-1", *CELLS, offset=0.5, min_size=[0.2, 0.4], aspect_ratio=[1, 2], step=-1, scale_all_sizes=False)
 case("PriorBox-1", const([1, 1]), CELLS[1], offset=0.5, fixed_size=[15, 32], density=[2, 1], fixed_ratio=[2], step=30)
-case("PriorBoxClustered-1", *CELLS, width=[9, 30], height=[15, 40], offset=0.5, clip=False, variance=[0.1, 0.1, 0.2, 0.2])
+case(
+    "PriorBoxClustered-1", *CELLS, width=[9, 30], height=[15, 40], offset=0.5, clip=False, variance=[0.1, 0.1, 0.2, 0.2]
+)
 case("PriorBoxClustered-1", *CELLS, width=[30], height=[40], offset=0.5, clip=True, step=16, variance=[0.3])
 BOXES = np.array([[0, 0, 4, 4], [0, 1, 4, 5], [1, 0, 5, 4.5], [5, 5, 9, 9], [5, 6, 9, 9.5], [2, 6, 3, 10]])
 PRIORS = const([[BOXES.ravel() / 10, np.tile([0.1, 0.1, 0.2, 0.2], 6)]])
@@ -371,6 +394,78 @@ PARTS = dict(output_dim=1, group_size=2, spatial_bins_x=2, spatial_bins_y=2)
 case("PSROIPooling-1", x(2, 4, 4, 5), PIXELS, spatial_scale=0.5, mode="average", **PARTS)
 case("PSROIPooling-1", x(2, 4, 4, 5), FRACTIONS, spatial_scale=1, mode="bilinear", **PARTS)
 
+SHIFTED = dict(
+    output_dim=2, group_size=2, spatial_scale=0.5, spatial_bins_x=2, spatial_bins_y=3, trans_std=0.1, part_size=2
+)
+case("DeformablePSROIPooling-1", x(2, 8, 3, 4), PIXELS, x(2, 4, 2, 2), mode="bilinear_deformable", **SHIFTED)
+for softmax in (True, False):
+    case(
+        "RegionYolo-1", x(1, 14, 1, 2), coords=4, classes=2, num=2, mask=[0, 1], do_softmax=softmax, axis=1, end_axis=3
+    )
+ANCHORED = dict(
+    base_size=8, pre_nms_topn=9, post_nms_topn=7, nms_thresh=0.5, feat_stride=8, min_size=2, ratio=[0.5, 2], scale=[1.5]
+)
+for name, outputs, options in (("Proposal-1", 1, {}), ("Proposal-4", 2, dict(framework="tensorflow", normalize=True))):
+    inputs = (x(1, 4, 2, 3, low=0.1, high=9), x(1, 8, 2, 3, low=-0.5, high=0.5), given([20.0, 28, 1]))
+    case(name, *inputs, outputs=outputs, **ANCHORED, **options)
+KEPT = dict(min_size=2, nms_threshold=0.3, pre_nms_count=5, post_nms_count=4)
+for normalized in (True, False):
+    inputs = (
+        given([[10.0, 9, 1]] * 2),
+        given(BOXES.reshape(1, 3, 2, 4)),
+        x(2, 8, 1, 3, low=-0.3, high=0.3),
+        x(2, 2, 1, 3, low=0),
+    )
+    case("GenerateProposals-9", *inputs, outputs=3, normalized=normalized, roi_num_type="i32", **KEPT)
+DETECTRON = "ExperimentalDetectron"
+inputs = (given([10.0, 9, 1]), given(BOXES), x(8, 1, 3, low=-0.3, high=0.3), x(2, 1, 3, low=0))
+case(f"{DETECTRON}GenerateProposalsSingleImage-6", *inputs, outputs=2, **KEPT)
+REFINED = dict(
+    score_threshold=0.3,
+    nms_threshold=0.3,
+    num_classes=3,
+    post_nms_count=3,
+    max_delta_log_wh=0.2,
+    deltas_weights=[9, 9, 5, 5],
+)
+for most in (3, 8):
+    inputs = (given(BOXES), x(6, 12), x(6, 3, low=0, high=1), given([[10.0, 9, 1]]))
+    case(f"{DETECTRON}DetectionOutput-6", *inputs, outputs=3, max_detections_per_image=most, **REFINED)
+GRID = dict(flatten=False, h=0, w=0, stride_x=0, stride_y=3)
+case(f"{DETECTRON}PriorGridGenerator-6", given(BOXES[:2]), x(1, 1, 2, 2), x(1, 1, 2, 5), **GRID)
+case(f"{DETECTRON}TopKROIs-6", given(BOXES[:3]), x(3), max_rois=2)
+PYRAMID = dict(output_size=2, sampling_ratio=2, pyramid_scales=[64, 128], aligned=False)
+case(f"{DETECTRON}ROIFeatureExtractor-6", given(BOXES[3:] * 40), x(1, 1, 6, 6), x(1, 1, 3, 3), outputs=2, **PYRAMID)
+CLASSES = (given([BOXES, BOXES + 1]), given(np.arange(1, 37).reshape(2, 3, 6) * 11 % 37 / 40))
+BEST = dict(outputs=3, score_threshold=0.2, nms_top_k=4, keep_top_k=5, background_class=0, output_type="i32")
+for order, mixes in (("score", True), ("classid", True), ("classid", False)):
+    options = dict(sort_result_type=order, sort_result_across_batch=mixes, normalized=mixes, **BEST)
+    case("MulticlassNms-8", *CLASSES, iou_threshold=0.7, nms_eta=0.7, **options)
+for decay, order in (("linear", "classid"), ("gaussian", "score")):
+    options = dict(sort_result_type=order, sort_result_across_batch=True, gaussian_sigma=2, post_threshold=0.3, **BEST)
+    case("MatrixNms-8", *CLASSES, decay_function=decay, normalized=True, **options)
+case(
+    "MulticlassNms-9",
+    CLASSES[0],
+    x(2, 6, low=0, high=1),
+    given([4, 2], "i32"),
+    iou_threshold=0.4,
+    sort_result_type="score",
+    **BEST,
+)
+
+# Sequences
+
+for merges in (True, False):
+    case("CTCGreedyDecoder-1", x(6, 2, 3), given([[1.0, 1]] * 4 + [[1, 0]] * 2), ctc_merge_repeated=merges)
+    case(
+        "CTCGreedyDecoderSeqLen-6", x(2, 6, 3), given([6, 4], "i32"), const(0, "i32"), outputs=2, merge_repeated=merges
+    )
+    LABELS = (given([5, 4], "i32"), given([[0, 1, 1, 0, 0], [1, 0, 1, 0, 0]], "i32"), given([3, 3], "i32"))
+    case("CTCLoss-4", x(2, 5, 3), *LABELS, ctc_merge_repeated=merges, preprocess_collapse_repeated=False, unique=False)
+case("CTCLoss-4", x(2, 5, 3), *LABELS, ctc_merge_repeated=True, preprocess_collapse_repeated=True, unique=True)
+case("GatherTree-1", ints(4, 2, 2, low=0, high=5), ints(4, 2, 2, low=0, high=1), given([4, 3], "i32"), const(5, "i32"))
+
 # Control flow
 
 BRANCHES = (
@@ -391,7 +486,11 @@ COUNTING = (
     port_map(
         "port_map",
         [(-1, 0, 'purpose="current_iteration"'), (2, 1), (3, 2)],
-        [(4, 5), (5, 5, 'axis="0" start="0" end="-1" stride="1" part_size="1"'), (-1, 6, 'purpose="execution_condition"')],
+        [
+            (4, 5),
+            (5, 5, 'axis="0" start="0" end="-1" stride="1" part_size="1"'),
+            (-1, 6, 'purpose="execution_condition"'),
+        ],
     )
     + '<back_edges><edge from-layer="5" to-layer="1"/></back_edges>'
     + body("body", "i32 1", "i32 1", "i32 1", ("Add", 0, 1), ("Less", 3, 2), ("Result", 3), ("Result", 4))

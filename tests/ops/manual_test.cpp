@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "ir/op.hpp"
+#include "frontend/onnx/step.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -30,7 +30,7 @@ std::string op_table() {
     table += fmt::format("| {} | {} | {}{} | {} |\n", op.name, form_of(op), least, more,
                          join(op.attributes, ", ", [](const ir::Attribute& attribute) { return attribute.name; }));
   }
-  return table;
+  return table + "\n## ONNX ops\n\n" + join(frontend::onnx::translator_names(), ", ") + ".\n";
 }
 
 TEST(OpTable, IsTheOneInTheManual) {

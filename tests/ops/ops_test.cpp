@@ -1,5 +1,6 @@
 #include <set>
 
+#include "frontend/onnx/step.hpp"
 #include "ir/evaluation.hpp"
 #include "system/error.hpp"
 #include "tests/ops/recorded.hpp"
@@ -47,7 +48,7 @@ class Op : public testing::TestWithParam<size_t> {
 };
 
 TEST_P(Op, ReferenceGivesTheRecordedAnswer) {
-  SCOPED_TRACE(op_case_.xml);
+  SCOPED_TRACE(op_case_.label());
   expect_match(ir::evaluate(op_case_.graph(false), op_case_.arguments()), op_case_.outputs);
 }
 
@@ -65,7 +66,7 @@ TEST_P(Op, InferredShapesCoverTheAnswer) {
 
 TEST_P(Op, RunsWithStaticShapes) {
   for (const std::string& device : device_names()) {
-    SCOPED_TRACE(device + op_case_.xml);
+    SCOPED_TRACE(device + op_case_.label());
     expect_match(run(op_case_.graph(false), device, op_case_.arguments()), op_case_.outputs);
   }
 }
@@ -73,7 +74,7 @@ TEST_P(Op, RunsWithStaticShapes) {
 TEST_P(Op, RunsAsShapesGrowShrinkAndRepeat) {
   const ir::Graph graph = op_case_.graph(true);
   for (const std::string& device : device_names()) {
-    SCOPED_TRACE(device + op_case_.xml);
+    SCOPED_TRACE(device + op_case_.label());
     Runner runner(graph, device);
     expect_match(runner.run(op_case_.arguments()), op_case_.outputs);
     for (const int64_t size : {5, 1, 0}) {
@@ -86,7 +87,9 @@ TEST_P(Op, RunsAsShapesGrowShrinkAndRepeat) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Op, testing::Range<size_t>(0, op_cases().size()), [](const auto& entry) {
-  return fmt::format("{}_{}", op_cases()[entry.param].op, entry.param);
+  const OpCase& op_case = op_cases()[entry.param];
+  return fmt::format("{}{}_{}", op_case.is_onnx ? "Onnx" : "", op_case.op.substr(op_case.op.rfind('.') + 1),
+                     entry.param);
 });
 
 // total += x, in both versions: with an initial value, and with only a type and a shape.
@@ -109,9 +112,24 @@ TEST(Variables, KeepTheirValueBetweenRuns) {
   }
 }
 
+TEST(OpTable, EveryOnnxOpHasACase) {
+  std::set<std::string> covered;
+  for (const OpCase& op_case : op_cases()) {
+    if (op_case.is_onnx) covered.insert(op_case.op);
+  }
+  // These are in tests/frontend: their answers are random, or they need more than one node.
+  const auto is_elsewhere = [](const std::string& name) {
+    return name.starts_with("Random") || name == "Bernoulli" || name.find("Sequence") != std::string::npos;
+  };
+  for (const std::string& name : frontend::onnx::translator_names()) {
+    EXPECT_TRUE(covered.contains(name) || is_elsewhere(name)) << name;
+  }
+}
+
 TEST(OpTable, EveryOpThatAFileMayHoldHasACase) {
   std::set<std::string_view> covered{"ReadValue", "Assign"};
   for (const OpCase& op_case : op_cases()) {
+    if (op_case.is_onnx) continue;
     const ir::Graph graph = op_case.graph(false);
     for (const auto& node : graph.nodes()) {
       if (node->name.find('/') == std::string::npos || node->is("Loop")) covered.insert(node->op->name);

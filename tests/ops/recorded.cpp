@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "frontend/numbers.hpp"
+#include "frontend/reader.hpp"
 #include "system/error.hpp"
 #include "tests/support/ir_file.hpp"
 
@@ -27,6 +28,17 @@ Tensor read_tensor(std::istream& words) {
   return type.is_real() ? ir::make_tensor(type, sizes, reals) : ir::make_tensor(type, sizes, ints);
 }
 
+ir::Graph onnx_graph(const std::string& hex, bool is_dynamic) {
+  std::string bytes;
+  for (size_t i = 0; i < hex.size(); i += 2) bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+  ir::Graph graph = frontend::read_model_from_memory(bytes);
+  for (ir::Node* parameter : graph.parameters) {
+    if (is_dynamic) parameter->attributes.set("shape", PartialShape::dynamic(parameter->outputs[0].fact.rank()));
+  }
+  graph.infer();
+  return graph;
+}
+
 std::vector<OpCase> read_cases() {
   const std::string path = PROJECT_FOLDER "/tests/ops/recorded.txt";
   std::ifstream file(path);
@@ -36,9 +48,9 @@ std::vector<OpCase> read_cases() {
     std::istringstream words(line);
     std::string role;
     words >> role;
-    if (role == "case") {
-      OpCase& added = cases.emplace_back();
-      std::getline(words >> added.op >> added.opset, added.xml);
+    if (role == "ir" || role == "onnx") {
+      OpCase& added = cases.emplace_back(OpCase{role == "onnx"});
+      std::getline(words >> added.op >> added.opset >> std::ws, added.text);
     } else if (role == "output") {
       cases.back().outputs.push_back(read_tensor(words));
     } else {
@@ -51,13 +63,14 @@ std::vector<OpCase> read_cases() {
 }  // namespace
 
 ir::Graph OpCase::graph(bool is_dynamic) const {
+  if (is_onnx) return onnx_graph(text, is_dynamic);
   IrFile file;
   std::vector<IrFile::Port> ports;
   for (const auto& [tensor, is_constant] : inputs) {
     const PartialShape shape = is_dynamic ? PartialShape::dynamic(tensor.get_shape().size()) : tensor.get_shape();
     ports.push_back(is_constant ? file.constant(tensor) : file.parameter(tensor.get_element_type(), shape));
   }
-  for (const IrFile::Port port : file.layer(op, opset, ports, xml, outputs.size())) file.result(port);
+  for (const IrFile::Port port : file.layer(op, opset, ports, text, outputs.size())) file.result(port);
   return file.read();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The op cases of cases.py, with the answers that record.py took from outside.
+// The op cases of cases.py and onnx_cases.py, with the answers that record.py took from outside.
 
 #include <string>
 #include <vector>
@@ -15,15 +15,18 @@ struct OpCase {
     bool is_constant;
   };
 
-  /// Reads the case as an IR of one layer. With `is_dynamic`, every size of every parameter is unknown.
+  /// Reads the case as a model of one layer. With `is_dynamic`, every size of every parameter is unknown.
   ir::Graph graph(bool is_dynamic) const;
   /// One for each parameter.
   std::vector<Tensor> arguments() const;
 
+  std::string label() const { return is_onnx ? "" : " " + text; }
+
+  bool is_onnx = false;
   std::string op;
   int opset = 0;
-  /// What stands inside the layer's element, besides its ports.
-  std::string xml;
+  /// What stands inside the layer's element, besides its ports; or an ONNX model in hexadecimal.
+  std::string text;
   std::vector<Input> inputs;
   std::vector<Tensor> outputs;
 };

@@ -30,7 +30,7 @@ class Input:
         if self.values is not None:
             return self.values.astype(TYPES[self.type])
         if self.type.startswith("f"):
-            return random.uniform(self.low, self.high, self.shape).round(2).astype(TYPES[self.type])
+            return np.asarray(random.uniform(self.low, self.high, self.shape).round(2), TYPES[self.type])
         return random.randint(self.low, self.high + 1, self.shape).astype(TYPES[self.type])
 
 
@@ -54,6 +54,26 @@ def case(name, *inputs, outputs=1, body="", answer=None, **attributes):
     texts = {key: ",".join(map(str, v)) if isinstance(v, list) else str(v) for key, v in attributes.items()}
     data = "".join(f' {key.replace("exclude_pad", "exclude-pad")}="{text}"' for key, text in texts.items())
     CASES.append(Case(op, int(opset), inputs, outputs, f"<data{data}/>{body}", answer))
+
+
+@dataclass
+class OnnxCase:
+    op: str
+    opset: int
+    inputs: tuple[Input | None, ...]
+    outputs: int
+    attributes: dict
+    # The standard's reference implementation answers in place of ONNX Runtime.
+    by_standard: bool
+
+
+ONNX_CASES: list[OnnxCase] = []
+
+
+def onnx_case(name, *inputs, outputs=1, by_standard=False, **attributes):
+    """`name` is the op, with its domain and opset unless they are the usual ones. An input that is None is left out."""
+    op, _, opset = name.partition("-")
+    ONNX_CASES.append(OnnxCase(op, int(opset or 22), inputs, outputs, attributes, by_standard))
 
 
 def x(*shape, low=-2, high=2, type="f32"):

@@ -26,7 +26,13 @@ Terms recurrent(S s, std::string_view op, ir::Attributes attributes) {
     const Terms sums = bias.split(1, 3);
     bias = concat({sums[0], sums[1], biases[0].split(1, 3)[2], biases[1].split(1, 3)[2]}, 1);
   }
-  ir::Values inputs{state(5), s.has(4) ? s[4] : x.size(1).expanded(x.size(0)), s[1], r, bias};
+  // An LSTM's gates go from the order iofc to fico.
+  const auto ordered = [&](const Term& gates) {
+    const Terms parts = is_lstm ? gates.split(1, 4) : Terms();
+    return is_lstm ? concat({parts[2], parts[0], parts[3], parts[1]}, 1) : gates;
+  };
+  ir::Values inputs{state(5), s.has(4) ? s[4] : x.size(1).expanded(x.size(0)), ordered(s[1]), ordered(r),
+                    ordered(bias)};
   if (is_lstm) inputs.insert(inputs.begin() + 1, state(6));
   if (is_lstm && s.has(7)) inputs.push_back(s[7]);
   attributes.set("direction", s.text("direction", "forward"));
@@ -144,11 +150,7 @@ const Translators rows{
     {"GRU", [](S s) { return recurrent(s, "GRUSequence", {{"linear_before_reset", s.flag("linear_before_reset")}}); }},
     {"HammingWindow", hamming_window},
     {"HannWindow", [](S s) { return cosine_window(s, 0.5, 0.5, 0); }},
-    {"LSTM",
-     [](S s) {
-       return recurrent(s, "LSTMSequence",
-                        {{"weights_format", std::string("iofc")}, {"input_forget", s.flag("input_forget")}});
-     }},
+    {"LSTM", [](S s) { return recurrent(s, "LSTMSequence", {{"input_forget", s.flag("input_forget")}}); }},
     {"MelWeightMatrix", mel_weights},
     {"Multinomial", multinomial},
     {"RNN", [](S s) { return recurrent(s, "RNNSequence", {}); }},

@@ -162,14 +162,17 @@ Term resize(S s) {
   const Term x = s[0];
   const bool is_old = s.opset() < 11, by_sizes = is_given(s, 3);
   const std::string mode = s.text("mode", "nearest"), policy = s.text("keep_aspect_ratio_policy", "stretch");
+  const bool is_smoothed = s.flag("antialias") && mode != "nearest";
   const ir::Attributes attributes{{"mode", mode.ends_with("linear") ? "linear_onnx" : mode},
                                   {"shape_calculation_mode", std::string(by_sizes ? "sizes" : "scales")},
                                   {"coordinate_transformation_mode",
                                    s.text("coordinate_transformation_mode", is_old ? "asymmetric" : "half_pixel")},
                                   {"nearest_mode", s.text("nearest_mode", is_old ? "simple" : "round_prefer_floor")},
-                                  {"antialias", s.flag("antialias") && mode != "nearest"},
+                                  {"antialias", is_smoothed},
                                   {"cube_coeff", s.real("cubic_coeff_a", -0.75)},
-                                  {"outside", std::string(s.flag("exclude_outside") ? "drop" : "edge")}};
+                                  {"outside", std::string(s.flag("exclude_outside") ? "drop"
+                                                          : is_smoothed             ? "edge"
+                                                                                    : "")}};
   const Term axes = s.attribute("axes") != nullptr ? s.vector(s.ints("axes")) : x.shape().shape().iota();
   Term target;
   if (const AttributeMessage* scales = s.attribute("scales")) {

@@ -1,0 +1,191 @@
+// How the ONNX reader treats files. tests/ops checks each op.
+
+#include <protozero/pbf_writer.hpp>
+
+#include <numeric>
+#include <random>
+
+#include "frontend/reader.hpp"
+#include "ir/evaluation.hpp"
+#include "tests/support/files.hpp"
+
+namespace tannin::test {
+namespace {
+
+using testing::ElementsAre;
+using Names = std::vector<std::string>;
+
+// A message is its fields, joined. The tags are those of onnx.proto.
+std::string field(int tag, const std::string& bytes) {
+  std::string message;
+  protozero::pbf_writer(message).add_string(tag, bytes);
+  return message;
+}
+
+std::string number(int tag, int64_t value) {
+  std::string message;
+  protozero::pbf_writer(message).add_int64(tag, value);
+  return message;
+}
+
+std::string fields(int tag, const Names& texts) {
+  std::string message;
+  for (const std::string& text : texts) message += field(tag, text);
+  return message;
+}
+
+std::string node(const std::string& op, const Names& inputs, const Names& outputs, const std::string& more = "") {
+  return fields(1, inputs) + fields(2, outputs) + field(4, op) + more;
+}
+
+std::string attribute(const std::string& name, const std::string& value) { return field(5, field(1, name) + value); }
+
+/// f32[batch, 2]
+std::string input(const std::string& name) {
+  const std::string shape = field(1, field(2, "batch")) + field(1, number(1, 2));
+  return field(11, field(1, name) + field(2, field(1, number(1, 1) + field(2, shape))));
+}
+
+std::string model(const Names& nodes, const std::string& more_graph = "", const std::string& more = "",
+                  int opset = 20) {
+  const std::string graph = fields(1, nodes) + input("x") + field(12, field(1, "y")) + more_graph;
+  return number(1, 9) + field(7, graph) + field(8, number(2, opset)) + more;
+}
+
+std::string bytes_of(const std::vector<float>& values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
+}
+
+/// y = x + w
+std::string with_weights(const std::string& data, const std::string& more_graph = "") {
+  return model({node("Add", {"x", "w"}, {"y"})},
+               field(5, number(1, 2) + number(2, 1) + field(8, "w") + data) + more_graph);
+}
+
+std::string external(const std::string& location) {
+  return field(13, field(1, "location") + field(2, location)) + field(13, field(1, "offset") + field(2, "4"));
+}
+
+std::string index(const std::string& name, int64_t value) {
+  return node("Constant", {}, {name}, attribute("value_int", number(3, value)));
+}
+
+ir::Reals answer(const ir::Graph& graph) {
+  const Tensor x = ir::make_tensor(element::f32, {1, 2}, ir::Reals{1, 2});
+  return ir::to_reals(ir::evaluate(graph, {&x, 1})[0]);
+}
+
+ir::Reals answer(const std::string& bytes) { return answer(frontend::read_model_from_memory(bytes)); }
+
+std::string error_in(const std::string& bytes) {
+  return error_of([&] { frontend::read_model_from_memory(bytes); });
+}
+
+TEST(OnnxReader, KnowsAModelByContentAndKeepsItsPorts) {
+  const ScratchFolder folder;
+  const ir::Graph graph = frontend::read_model(folder.write("m.xml", model({node("Identity", {"x"}, {"y"})})));
+  EXPECT_EQ(graph.parameters[0]->outputs[0].fact.to_string(), "f32[?,2]");
+  EXPECT_THAT(graph.parameters[0]->outputs[0].names, ElementsAre("x"));
+  EXPECT_THAT(graph.results[0]->outputs[0].names, ElementsAre("y"));
+}
+
+TEST(OnnxReader, ReadsWeightsAsBytesOrAsAList) {
+  EXPECT_THAT(answer(with_weights(field(9, bytes_of({10, 20})))), ElementsAre(11, 22));
+  EXPECT_THAT(answer(with_weights(field(4, bytes_of({10, 20})), input("w"))), ElementsAre(11, 22));
+  EXPECT_THAT(error_in(with_weights(field(9, bytes_of({10})))), mentions("'w'", "4 bytes", "f32[2]"));
+  EXPECT_THAT(error_in(with_weights(field(4, bytes_of({10})))), mentions("'w'", "1 values"));
+}
+
+TEST(OnnxReader, TakesExternalDataOnlyFromItsFolder) {
+  const ScratchFolder folder;
+  const auto read = [&](const std::string& location) {
+    return frontend::read_model(folder.write("model/m.onnx", with_weights(external(location))));
+  };
+  const std::string data = bytes_of({0, 10, 20});
+  const std::filesystem::path outside = folder.write("model2/w", data);
+  folder.write("model/data/w", data);
+  folder.write("model/short", data.substr(1));
+  std::filesystem::create_symlink(outside, folder.path() / "model/link");
+  EXPECT_THAT(answer(read("data/w")), ElementsAre(11, 22));
+  for (const std::string& location : Names{"../model2/w", outside.string(), "link"}) {
+    EXPECT_THAT(error_of([&] { read(location); }), mentions(location, "outside the model's folder"));
+  }
+  EXPECT_THAT(error_of([&] { read("gone"); }), mentions("gone", "does not exist"));
+  EXPECT_THAT(error_of([&] { read("short"); }), mentions("byte 12", "only 11", "cut short"));
+  EXPECT_THAT(error_in(with_weights(external("w"))), mentions("from its path"));
+}
+
+TEST(OnnxReader, FollowsACacheOfLinks) {
+  const ScratchFolder folder;
+  std::filesystem::create_directory(folder.path() / "snapshot");
+  create_symlink(folder.write("blobs/1", with_weights(external("m.data"))), folder.path() / "snapshot/m.onnx");
+  create_symlink(folder.write("blobs/2", bytes_of({0, 10, 20})), folder.path() / "snapshot/m.data");
+  EXPECT_THAT(answer(frontend::read_model(folder.path() / "snapshot/m.onnx")), ElementsAre(11, 22));
+}
+
+std::string function(const std::string& name, const Names& nodes) {
+  return field(25, field(1, name) + field(4, "a") + field(5, "b") + fields(7, nodes) + field(10, "mine"));
+}
+
+TEST(OnnxReader, WritesOutFunctionsWithTheirAttributes) {
+  const std::string scale = function("Scale", {node("Constant", {}, {"k"}, attribute("value_float", field(21, "by"))),
+                                               node("Mul", {"a", "k"}, {"b"})});
+  const auto by = [](float factor) { return field(7, "mine") + attribute("by", field(7, bytes_of({factor}))); };
+  EXPECT_THAT(answer(model({node("Scale", {"x"}, {"t"}, by(3)), node("Scale", {"t"}, {"y"}, by(5))}, "", scale)),
+              ElementsAre(15, 30));
+  const std::string endless = function("Again", {node("Again", {"a"}, {"b"}, field(7, "mine"))});
+  EXPECT_THAT(error_in(model({node("Again", {"x"}, {"y"}, field(7, "mine"))}, "", endless)), mentions("32 deep"));
+}
+
+TEST(OnnxReader, ResolvesSequencesAsItReads) {
+  const std::string on_axis_1 = attribute("axis", number(3, 1));
+  EXPECT_THAT(answer(model({index("zero", 0), node("SplitToSequence", {"x"}, {"parts"}, on_axis_1),
+                            node("SequenceAt", {"parts", "zero"}, {"first"}),
+                            node("SequenceErase", {"parts", "zero"}, {"rest"}),
+                            node("SequenceInsert", {"rest", "first"}, {"turned"}),
+                            node("ConcatFromSequence", {"turned"}, {"y"}, on_axis_1)})),
+              ElementsAre(2, 1));
+  EXPECT_THAT(answer(model({node("SequenceConstruct", {"x", "x"}, {"s"}), node("SequenceLength", {"s"}, {"y"})})),
+              ElementsAre(2));
+  EXPECT_THAT(error_in(model({node("SequenceEmpty", {}, {"y"})})), mentions("'y' is a sequence"));
+}
+
+TEST(OnnxReader, DrawsFromTheRightDistributions) {
+  const std::string seeded = attribute("seed", field(7, bytes_of({3}))), many = attribute("shape", number(8, 20000));
+  const auto expect_moments = [&](const Names& nodes, double mean, double variance) {
+    const ir::Reals y = answer(model(nodes));
+    EXPECT_NEAR(std::reduce(y.begin(), y.end()) / y.size(), mean, 0.02);
+    EXPECT_NEAR(std::inner_product(y.begin(), y.end(), y.begin(), 0.0) / y.size() - mean * mean, variance, 0.04);
+  };
+  const std::string uniform = node("RandomUniform", {}, {"u"}, many + attribute("seed", field(7, bytes_of({4}))));
+  expect_moments({node("RandomNormal", {}, {"y"}, many + seeded)}, 0, 1);
+  expect_moments({uniform, node("RandomNormalLike", {"u"}, {"y"}, seeded)}, 0, 1);
+  expect_moments({uniform, node("RandomUniformLike", {"u"}, {"y"}, seeded)}, 0.5, 1.0 / 12);
+  expect_moments({uniform, node("Mul", {"u", "u"}, {"p"}), node("Bernoulli", {"p"}, {"y"}, seeded)}, 1.0 / 3, 2.0 / 9);
+  const ir::Graph unseeded = frontend::read_model_from_memory(model({node("RandomUniform", {}, {"y"}, many)}));
+  EXPECT_NE(answer(unseeded), answer(unseeded));
+}
+
+TEST(OnnxReader, NamesWhatItCannotRead) {
+  const std::string body = field(1, node("Inner", {}, {"i"}));
+  EXPECT_THAT(error_in(model({node("Outer", {"x"}, {"y"}, field(7, "mine") + attribute("body", field(6, body)))})),
+              mentions("mine.Outer, in 'y'", "Inner, in 'i'"));
+  EXPECT_THAT(error_in(model({node("Relu", {"x"}, {"y"})}, "", "", 6)), mentions("opset 6", "version_converter"));
+  EXPECT_THAT(error_in(model({node("Relu", {"z"}, {"y"})})), mentions("'y' (Relu)", "'z'"));
+  EXPECT_THAT(error_in(model({node("MatMul", {"x"}, {"y"})})), mentions("'y' (MatMul)", "needs at least 2"));
+  EXPECT_THAT(error_in(with_weights(field(9, bytes_of({10, 20}))).substr(0, 30)), mentions("cut short"));
+}
+
+TEST(OnnxReader, AnswersDamageWithAnErrorOrAModel) {
+  std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
+  int refused = 0;
+  for (int round = 0; round < 3000; ++round) {
+    std::string bytes = with_weights(field(9, bytes_of({10, 20})));
+    for (int i = 0; i <= round % 2; ++i) bytes[random() % bytes.size()] = static_cast<char>(random());
+    refused += error_in(bytes) != "no error";
+  }
+  EXPECT_GT(refused, 1000);
+}
+
+}  // namespace
+}  // namespace tannin::test
