@@ -51,6 +51,11 @@ class Model {
   const ParameterVector& get_parameters() const;
   const ResultVector& get_results() const;
   size_t get_output_size() const { return get_results().size(); }
+  /// Throws unless there is exactly one.
+  std::shared_ptr<op::v0::Result> get_result() const;
+  const element::Type& get_output_element_type(size_t index) const { return output(index).get_element_type(); }
+  const PartialShape& get_output_partial_shape(size_t index) const { return output(index).get_partial_shape(); }
+  const Shape& get_output_shape(size_t index) const { return output(index).get_shape(); }
   /// Whether any input or output has a dynamic shape.
   bool is_dynamic() const;
 

@@ -71,6 +71,13 @@ class Node : public std::enable_shared_from_this<Node> {
   Output<const Node> output(size_t index) const;
   descriptor::Tensor& get_output_tensor(size_t index);
   const descriptor::Tensor& get_output_tensor(size_t index) const;
+  const element::Type& get_output_element_type(size_t index) const {
+    return get_output_tensor(index).get_element_type();
+  }
+  const PartialShape& get_output_partial_shape(size_t index) const {
+    return get_output_tensor(index).get_partial_shape();
+  }
+  const Shape& get_output_shape(size_t index) const { return get_output_tensor(index).get_shape(); }
 
  private:
   std::string friendly_name_;
@@ -88,6 +95,11 @@ class Parameter : public Node {
 class Result : public Node {
  public:
   const char* get_type_name() const override { return "Result"; }
+
+  /// A Result's one input is like its output.
+  const element::Type& get_input_element_type(size_t index) const { return get_output_element_type(index); }
+  const PartialShape& get_input_partial_shape(size_t index) const { return get_output_partial_shape(index); }
+  const Shape& get_input_shape(size_t index) const { return get_output_shape(index); }
 };
 
 }  // namespace op::v0

@@ -127,6 +127,7 @@ inline constexpr Property<ExecutionMode> execution_mode{
 inline constexpr Property<element::Type> inference_precision{"INFERENCE_PRECISION_HINT",
                                                              "The type that floats are computed in."};
 inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING", "Bind each thread to a core."};
+inline constexpr Property<bool> allow_auto_batching{"ALLOW_AUTO_BATCHING", "Join requests into batches."};
 inline constexpr Property<Priority> model_priority{"MODEL_PRIORITY", "A model's claim on a device that it shares."};
 
 }  // namespace hint
@@ -156,6 +157,28 @@ inline constexpr ReadOnlyProperty<std::string> architecture{"DEVICE_ARCHITECTURE
 inline constexpr ReadOnlyProperty<Type> type{"DEVICE_TYPE", "Whether it is integrated, or has memory of its own."};
 inline constexpr ReadOnlyProperty<std::vector<std::string>> capabilities{"OPTIMIZATION_CAPABILITIES",
                                                                          "The types that it has kernels for."};
+
+inline constexpr Property<std::string> id{"DEVICE_ID", "The number of the device that the name GPU alone stands for."};
+
+struct Priorities : Property<std::string> {
+  using Property::Property;
+
+  template <typename... Names>
+  std::pair<std::string, Any> operator()(std::string list, const Names&... others) const {
+    (list.append(",").append(others), ...);
+    return {name(), list};
+  }
+};
+
+inline constexpr Priorities priorities{"MULTI_DEVICE_PRIORITIES",
+                                       "The list that AUTO, MULTI or HETERO alone stands for."};
+
+/// What `capabilities` may hold.
+namespace capability {
+// NOLINTNEXTLINE(readability-identifier-naming)
+inline constexpr const char *FP32 = "FP32", *FP16 = "FP16", *BF16 = "BF16", *INT8 = "INT8", *WINOGRAD = "WINOGRAD",
+                            *EXPORT_IMPORT = "EXPORT_IMPORT";
+}  // namespace capability
 
 /// Properties that apply only if the model goes to that device: `device::properties("CPU", num_streams(2))`.
 std::pair<std::string, Any> properties(const std::string& device, const AnyMap& entries);

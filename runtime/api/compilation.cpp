@@ -41,8 +41,8 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
     : source{graph.clone(), settings},
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
-  // A folder belongs to the machine, not to the model.
-  source.settings.erase(cache_dir.name());
+  // These belong to the machine, not to the model.
+  for (const char* key : {cache_dir.name(), device::id.name()}) source.settings.erase(key);
   add_ports<op::v0::Parameter>(inputs, graph.parameters);
   add_ports<op::v0::Result>(outputs, graph.results);
   if (device.device->is_stand_in()) {

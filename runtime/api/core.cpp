@@ -59,7 +59,20 @@ class Core::Defaults {
       runtime::apply_settings(all, scopes_[scope], kind);
     }
     runtime::apply_settings(all, runtime::checked_settings(call, kind_of(asked)), kind);
+    if (const size_t dot = chosen.find('.'); kind == "GPU" && dot != std::string::npos) {
+      all[device::id.name()] = chosen.substr(dot + 1);
+    }
     return all;
+  }
+
+  /// A name without a number or a list takes those from the properties.
+  runtime::NamedDevice choose(const std::string& name, const AnyMap& call = {}) {
+    const std::string kind = runtime::device_kind(name);
+    if (name.size() > kind.size()) return runtime::choose_device(name);
+    const AnyMap all = settings(kind, name, call);
+    if (kind == "GPU") return runtime::choose_device("GPU." + runtime::value_in(all, device::id));
+    const bool takes_list = all.contains(device::priorities.name());
+    return runtime::choose_device(takes_list ? kind + ":" + runtime::value_in(all, device::priorities) : kind);
   }
 
  private:
@@ -82,21 +95,21 @@ std::shared_ptr<Model> Core::read_model(const std::string& model, const Tensor& 
 
 CompiledModel Core::compile_model(const std::shared_ptr<const Model>& model, const std::string& device,
                                   const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
   return CompiledModel(std::make_shared<const runtime::Compilation>(
       runtime::state_of(model).snapshot(), chosen, defaults_->settings(chosen.name, device, properties)));
 }
 
 CompiledModel Core::compile_model(const std::filesystem::path& model, const std::string& device,
                                   const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
   const AnyMap settings = defaults_->settings(chosen.name, device, properties);
   return CompiledModel(std::make_shared<const runtime::Compilation>(
       frontend::read_model(model, {}, read_options(settings)), chosen, settings));
 }
 
 CompiledModel Core::import_model(std::istream& stream, const std::string& device, const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
   runtime::Blob blob = runtime::read_blob(stream);
   AnyMap settings = defaults_->settings(chosen.name, device);
   runtime::apply_settings(settings, runtime::checked_settings(blob.settings, ""), kind_of(chosen.name));
@@ -106,7 +119,7 @@ CompiledModel Core::import_model(std::istream& stream, const std::string& device
 
 SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, const std::string& device,
                                   const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
   ir::Graph graph = runtime::state_of(model).snapshot();
   SupportedOpsMap places;
   for (const auto& node : graph.nodes()) places[node->origins.empty() ? node->name : node->origins[0]] = chosen.name;
@@ -122,12 +135,12 @@ SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, con
 std::vector<std::string> Core::get_available_devices() const { return runtime::available_devices(); }
 
 std::map<std::string, Version> Core::get_versions(const std::string& device) const {
-  return {{kind_of(runtime::choose_device(device).name), get_version()}};
+  return {{kind_of(defaults_->choose(device).name), get_version()}};
 }
 
 Any Core::get_property(const std::string& device, const std::string& key) const {
   if (device.empty()) return runtime::find_property(key, {}, defaults_->settings("", ""), "The Core");
-  const runtime::NamedDevice chosen = runtime::choose_device(device);
+  const runtime::NamedDevice chosen = defaults_->choose(device);
   AnyMap facts = chosen.device->properties();
   // Counting devices loads every plugin, so it waits until it is asked for.
   facts[available_devices.name()] = key == available_devices ? device_numbers(kind_of(chosen.name)) : Any();

@@ -142,6 +142,7 @@ Output<const Node> Model::output(const std::string& name) const { return output(
 
 const ParameterVector& Model::get_parameters() const { return state_->parameters; }
 const ResultVector& Model::get_results() const { return state_->results; }
+std::shared_ptr<op::v0::Result> Model::get_result() const { return state_->results[state_->outputs.only()]; }
 
 bool Model::is_dynamic() const {
   const auto has_dynamic_shape = [](const auto& node) { return node->get_partial_shape().is_dynamic(); };

@@ -59,6 +59,8 @@ Row fact(const ReadOnlyProperty<T>& property) {
 const std::vector<Row>& rows() {
   static const std::vector<Row> table{
       setting(allow_shared_weights, false),
+      setting(device::id, "0", "GPU"),
+      setting(device::priorities, "", "AUTO"),
       setting(enable_profiling, false),
       setting(hint::execution_mode, hint::ExecutionMode::PERFORMANCE),
       setting(hint::num_requests, 0),
@@ -68,6 +70,7 @@ const std::vector<Row>& rows() {
       setting(num_streams, streams::AUTO),
       setting(cache_dir, ""),
       setting(compilation_num_threads, 0, {}, "the device chooses how many threads compile"),
+      setting(hint::allow_auto_batching, false, {}, "each request runs by itself"),
       setting(hint::enable_cpu_pinning, false, {}, "the system places the threads"),
       setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),

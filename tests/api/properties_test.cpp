@@ -63,6 +63,16 @@ TEST(Properties, TheMostSpecificOrLatestValueCounts) {
   EXPECT_TRUE(is_profiled("CPU", {}));
 }
 
+TEST(Properties, MayNameTheDevice) {
+  const auto error = [](const char* device, const AnyMap& map) {
+    return error_of([&] { Core().compile_model(doubling({1}), device, map); });
+  };
+  EXPECT_THAT(error("GPU", {device::id("99")}), mentions("There is no", "GPU"));
+  EXPECT_THAT(error("HETERO", {device::priorities("CPU", "GPU.99")}), mentions("There is no", "GPU"));
+  EXPECT_EQ(error("MULTI", {device::priorities("GPU.99", "CPU")}), "no error");
+  EXPECT_THAT(error("CPU", {device::priorities("GPU")}), mentions("CPU has no property"));
+}
+
 TEST(Properties, ACompiledModelReportsWhatIsInForce) {
   testing::internal::CaptureStderr();
   const CompiledModel compiled =
