@@ -8,12 +8,21 @@ constexpr double least_chunk_cycles = 2000;
 // Enough for the others to even out a thread that is slow or late.
 constexpr int64_t chunks_per_thread = 8;
 
+// A vector of weights takes about as long to come from memory as its products with this many rows.
+constexpr int64_t rows_to_hide_weights = 80;
+
 }  // namespace
 
 int64_t Machine::chunks_for(double cycles, int64_t most) const {
   const double wanted = std::min<double>(cycles / least_chunk_cycles, threads == 1 ? 1 : threads * chunks_per_thread);
   const int64_t chunks = std::max<int64_t>(1, std::min(static_cast<int64_t>(wanted), most));
   return chunks > threads ? chunks / threads * threads : chunks;
+}
+
+// A thread that keeps to its rows finds them in its own cache, layer after layer. But it reads all the weights, which
+// only hides behind the products of enough rows.
+bool Machine::splits_columns(int64_t rows, int64_t columns) const {
+  return columns > rows && rows < rows_to_hide_weights * threads;
 }
 
 void Job::add_stage(int64_t chunks, int64_t scratch, std::function<void(int64_t, float*)> run) {

@@ -27,6 +27,8 @@ struct Machine {
 
   /// How many chunks, at most `most`, to cut so many cycles of work into.
   int64_t chunks_for(double cycles, int64_t most) const;
+  /// Whether threads should share out the columns of a result, and not its rows.
+  bool splits_columns(int64_t rows, int64_t columns) const;
 };
 
 struct Range {

@@ -1,6 +1,5 @@
 #include "plugins/cpu/product.hpp"
 
-#include "plugins/cpu/knob.hpp"
 
 namespace tannin::cpu {
 
@@ -9,11 +8,11 @@ Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t d
       rows_(rows),
       panels_(panels.count()),
       grain_(simd::tile_rows(panels.widest())),
-      by_panels_(panels.total_width() * KNOB(BYP, 100) / 100 > rows) {
+      by_panels_(machine.splits_columns(rows, panels.total_width())) {
   // A block's rows are read again for each panel, so they should stay in L2. Yet each block reads all the weights, and
-  // it takes this many rows for their products to outlast that read.
-  const int64_t least_rows = KNOB(LEAST, 128);
-  const int64_t most_rows = KNOB(MOST, 256);
+  // it takes the least number of rows for their products to outlast that read.
+  constexpr int64_t least_rows = 128;
+  constexpr int64_t most_rows = 384;
   const int64_t fitting = machine.l2_bytes / 4 / (std::max<int64_t>(depth, 1) * sizeof(float));
   const int64_t tiles = ceil_div(rows, grain_);
   row_blocks_ = ceil_div(tiles, ceil_div(std::clamp(fitting, least_rows, most_rows), grain_));
@@ -47,7 +46,8 @@ Tiling::Chunk Tiling::chunk(int64_t index) const {
 void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
   const int64_t width = round_up(whole.columns, simd::lanes);
   const int64_t step_bytes = width * (whole.b_is_half ? 2 : 4);
-  const int64_t most_depth = machine.l2_bytes / KNOB(KDIV, 8) / (width * sizeof(float));
+  // This block, the next one and the rows share L2.
+  const int64_t most_depth = machine.l2_bytes / 8 / (width * sizeof(float));
   // A block is some whole segments, or a part of one.
   const int64_t cuts = std::max<int64_t>(1, ceil_div(whole.depth, most_depth));
   const int64_t groups =
@@ -67,7 +67,7 @@ void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
         g.a = whole.a + depths.first * whole.a_step;
       }
       g.c = is_last ? whole.c : simd::Sink{partial, width};
-      g.fetches_sink = is_last && KNOB(FS, 1);
+      
       g.c_rows = is_last ? whole.c_rows : nullptr;
       g.ahead_bytes = g.segments * g.depth * step_bytes;
       g.ahead = static_cast<const std::byte*>(g.b) + g.ahead_bytes;

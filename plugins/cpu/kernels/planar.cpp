@@ -5,13 +5,12 @@
 #include <cmath>
 
 #include "plugins/cpu/kernels/convolution.hpp"
-#include "plugins/cpu/knob.hpp"
 
 namespace tannin::cpu {
 namespace {
 
 // Of turning one square of vectors.
-constexpr double transpose_cycles = 50;
+constexpr double transpose_cycles = 70;
 
 // One axis, over all phases. Position p reads the inputs p * step + first + offset, for offsets below `reach`.
 struct PlanarAxis {
@@ -213,7 +212,7 @@ class PlanarJob final : public ConvolutionJob {
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  return has_few_outputs(problem.convolution) ? Plan(machine, problem).cycles * KNOB(PCOST, 100) / 100 : INFINITY;
+  return has_few_outputs(problem.convolution) ? Plan(machine, problem).cycles  : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

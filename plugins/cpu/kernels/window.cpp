@@ -15,9 +15,9 @@ void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels
   const auto& [depth, height, width] = phase.axes;
 
   const int64_t lines = input.sizes[0] * phase.lines();
-  // As in a GEMM, threads share out the channels of a small, deep map, and the lines of a large one.
+  
   const int64_t threads = job.machine.threads;
-  const bool by_channels = channels > lines * width.positions.size() || lines < threads;
+  const bool by_channels = job.machine.splits_columns(lines * width.positions.size(), channels) || lines < threads;
   const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;
   const double cycles = width.positions.size() * (phase.taps() + 4.0) * vectors_in(channels) / parts;
   ScratchLayout layout;

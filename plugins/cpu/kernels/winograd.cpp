@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "plugins/cpu/kernels/winograd_plan.hpp"
-#include "plugins/cpu/knob.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -162,13 +161,13 @@ class WinogradJob final : public ConvolutionJob {
         lines += runs * ceil_div(pixels / runs * channels, 16);
       }
     };
-    if (is_last && block + 1 < p_.blocks() && KNOB(WPI, 1)) {
+    if (is_last && block + 1 < p_.blocks() ) {
       for_input_tiles(block + 1, true, [&](const simd::Patch& patch, int64_t, Range xs) {
         wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, xs.size());
       });
     }
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
-    if (KNOB(WPO, 1))
+    
       for_output_tiles(panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
         wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
       });
@@ -318,7 +317,7 @@ class WinogradJob final : public ConvolutionJob {
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
   const bool may_run = machine.allows_winograd && WinogradPlan::fits(problem.phases);
-  return may_run ? WinogradPlan(machine, problem).cycles * KNOB(WCOST, 100) / 100 : INFINITY;
+  return may_run ? WinogradPlan(machine, problem).cycles  : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "plugins/cpu/knob.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -17,6 +16,12 @@ constexpr double weight_transform_cycles = 4;
 constexpr double weight_read_cycles = 0.5;
 // Starting and ending a GEMM costs as much as this many steps of depth.
 constexpr int64_t gemm_overhead = 6;
+// The products of so many tiles hide the reading of transformed weights; of so many, most of their transform too.
+constexpr int64_t least_block_tiles = 24;
+constexpr int64_t most_block_tiles = 96;
+// Shared weights should stay in the last level of cache, which is some ten times L2 or more.
+constexpr int64_t shared_weights_in_l2s = 10;
+constexpr int64_t most_piece_depth = 256;
 // Enough that the halo of a block of slices is a small part of it.
 constexpr int64_t slices_in_block = 8;
 
@@ -55,15 +60,15 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
   const double vectors = 1.0 * vectors_in(panels.total_width()) * std::ssize(problem.phases);
   const double weight_vectors = points * depth_taps * inputs * vectors;
   const bool shares_weights =
-      groups * weight_vectors * simd::lanes * sizeof(float) <= machine.l2_bytes * KNOB(WSHARE, 10) &&
-      tiles >= KNOB(WMANY, 96) * machine.threads;
-  const bool has_few_tiles = kernel == 3 && tiles <= KNOB(WFEW, simd::winograd_few_tiles);
+      groups * weight_vectors * simd::lanes * sizeof(float) <= machine.l2_bytes * shared_weights_in_l2s &&
+      tiles >= most_block_tiles * machine.threads;
+  const bool has_few_tiles = kernel == 3 && tiles <= simd::winograd_few_tiles;
   weights = shares_weights ? Weights::shared : has_few_tiles ? Weights::registers : Weights::pieces;
 
   // A block's inputs and products should stay in L2, if that leaves enough tiles to pay for getting the weights.
   const int64_t fitting =
-      machine.l2_bytes * KNOB(WFIT, 50) / 100 / (points * (inputs + panels.widest()) * sizeof(float));
-  const int64_t block = std::clamp<int64_t>(fitting, shares_weights ? KNOB(WLEAST, 24) : KNOB(WFLY, 96), 96);
+      machine.l2_bytes / 2 / (points * (inputs + panels.widest()) * sizeof(float));
+  const int64_t block = std::clamp<int64_t>(fitting, shares_weights ? least_block_tiles : most_block_tiles, most_block_tiles);
   slice_runs = ceil_div(axes[0].count, slices_in_block);
   grain = axes[0].count > 1 ? 1 : simd::tile_rows(panels.widest());
   const int64_t grains = ceil_div(plane_tiles, grain);
@@ -91,7 +96,9 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
     panel_runs = runs;
   }
 
-  const int64_t most_depth = shares_weights ? KNOB(WKS, 256) : KNOB(WKF, 64);
+  // Half the points of a piece of weights that is transformed on the fly take a third of L2.
+  const int64_t in_l2 = machine.l2_bytes / 3 / (points / 2 * simd::panel_vectors * simd::lanes * sizeof(float));
+  const int64_t most_depth = shares_weights ? most_piece_depth : std::clamp<int64_t>(in_l2 / 16 * 16, 16, most_piece_depth);
   piece_channels = round_up(ceil_div(inputs, ceil_div(inputs * depth_taps, most_depth)), simd::lanes);
   if (weights == Weights::registers) piece_channels = simd::winograd_few_depth;
 }

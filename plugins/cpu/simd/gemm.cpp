@@ -93,6 +93,11 @@ HWY_FLATTEN void multiply_tiles(const Gemm& g, int64_t first, int64_t last, Fetc
         });
       }
     }
+    // The lines that a later tile writes may have to be taken from another core. With wishes, the sink is scratch.
+    if (g.c_rows == nullptr && g.wishes == nullptr && first + 3 * Rows <= g.rows) {
+      const float* later = g.c.data + (first + 2 * Rows) * g.c.stride;
+      for_tile(sums, [&](Vector&, int r, int v) { __builtin_prefetch(later + r * g.c.stride + v * width, 1); });
+    }
     accumulate<Rows, Vectors, Weight>(sums, g, first, fetch);
     int64_t rows[Rows];
     TANNIN_UNROLL
