@@ -19,7 +19,7 @@ constexpr double items_to_fill_a_core = 512;
 constexpr int64_t overhead_depth = 2 * gemm_depth;
 constexpr int64_t most_slices = 64;
 
-// Intel's vector engines have 128 registers for each work-item at the most, too few for 64 sums and their factors.
+// A work-item on an Intel GPU has at most 128 registers, and its compiler keeps 64 sums in memory instead.
 std::vector<Tile> usable_tiles(const Hardware& hardware) {
   const bool has_few = hardware.vendor == Hardware::Vendor::intel && hardware.kind != Hardware::Kind::stand_in;
   std::vector<Tile> tiles(std::begin(all_tiles), std::end(all_tiles));
@@ -73,9 +73,9 @@ double least_cost(const Hardware& hardware, const GemmSizes& sizes) {
 
 std::vector<Tile> tiles_for(const Hardware& hardware, const GemmBounds& bounds) {
   const std::vector<Tile> usable = usable_tiles(hardware);
-  // The best for one row, for a few tiles' worth and for a great many cover all sizes between them well enough.
+  // The best tiles for these numbers of rows cover all sizes between them well enough.
   std::vector<Tile> wanted;
-  for (const int64_t rows : {1, 128, 1 << 20}) {
+  for (const int64_t rows : {1, 32, 256, 1 << 20}) {
     const GemmSizes sizes{nearest_within(bounds.problems, 1), nearest_within(bounds.m, rows),
                           nearest_within(bounds.n, 512), nearest_within(bounds.k, 512)};
     const Tile& tile = usable[choose_tiling(hardware, usable, sizes).tile];

@@ -26,8 +26,9 @@ Source product_source() {
 GemmBounds product_bounds(const ir::Convolution& c, const ir::Dims& output) {
   const auto patches_along = [](const ir::Dim& size) { return floor_div(size + (patch_side - 1), patch_side); };
   const ir::Dim patches = output[0] * patches_along(output[1]) * patches_along(output[2]);
-  // With few patches, transforming the weights never pays.
-  return {patch_places, minimum(maximum(patches, 32), largest_batch(c.inputs, c.outputs)), c.outputs, c.inputs};
+  // With few patches it seldom pays, so an image of unknown size gets no program for those.
+  const ir::Dim rows = patches.is_static() ? patches : maximum(patches, fewest_batched_patches);
+  return {patch_places, minimum(rows, largest_batch(c.inputs, c.outputs)), c.outputs, c.inputs};
 }
 
 }  // namespace

@@ -57,9 +57,13 @@ def for_amd(options: argparse.Namespace, source: Path) -> Usage:
 
 
 def for_intel(device: str, source: Path) -> Usage:
-    report = run("ocloc", "compile", "-file", source, "-device", device, "-out_dir", source.parent)
-    # It reports spills alone, in registers of 32 bytes.
-    return Usage(0, 32 * largest(r"spilled around (\d+)", report))
+    if "#define ITEM_N 8" in source.read_text():
+        return Usage(0, 0)  # Intel GPUs are never given this tile.
+    folder = source.with_suffix(f".{device}")
+    run("ocloc", "compile", "-file", source, "-device", device, "--format", "zebin", "-out_dir", folder)
+    # It warns of spills, but not of arrays that it leaves in memory. The binary lists both.
+    description = next(folder.glob("*.bin")).read_text(errors="replace")
+    return Usage(0, largest(r"usage: +\w+_space\s+size: +(\d+)", description))
 
 
 def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:

@@ -1,6 +1,7 @@
 #include "plugins/gpu/driver/queue.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <thread>
 #include <utility>
@@ -19,6 +20,7 @@ constexpr double peak_seconds_per_slice = 0.025;
 // Some drivers spin while they wait. Past this much work, napping costs under 3% of the time.
 constexpr double longest_busy_wait_seconds = 0.005;
 constexpr auto nap = 100us;
+constexpr size_t first_flush = 4;
 // The host fills the next piece of pinned memory while the device takes this one.
 constexpr size_t transfer_piece = 1 << 20;
 
@@ -74,6 +76,8 @@ class Queue final : public runtime::Queue {
       for (const Launch& launch : static_cast<const Task*>(tasks[i])->launches()) {
         enqueue(launch, profiling_ && !times.empty() ? &times[i] : nullptr);
       }
+      // Some drivers start nothing until they are told to, and telling them is not free.
+      if (++tasks_queued_ >= first_flush && std::has_single_bit(tasks_queued_)) flush();
     }
   }
 
@@ -82,6 +86,7 @@ class Queue final : public runtime::Queue {
     const std::vector<Timing> timings = std::exchange(timings_, {});
     const bool is_long = std::exchange(seconds_queued_, 0) > longest_busy_wait_seconds || last_slice_;
     last_slice_.reset();
+    tasks_queued_ = 0;
     if (is_long) sleep_until(mark().get());
     check(clFinish(queue_.get()), "finish its work");
 
@@ -161,6 +166,7 @@ class Queue final : public runtime::Queue {
   /// What the launches since the last slice would take at the peak rate.
   double seconds_queued_ = 0;
   Owned<cl_event> last_slice_;
+  size_t tasks_queued_ = 0;
 };
 
 }  // namespace

@@ -106,8 +106,8 @@ class ConvolutionKernel final : public FusedKernel {
       if (ir::is_static(dims)) return;
     }
     ir::Dim rows = floor_div(ir::product(std::span(dims).first(dims.size() - 1)), std::ssize(taps.phases));
-    // An image of unknown size is not worth a program for single pixels.
-    if (!ir::is_static(std::span(dims).subspan(1))) rows = maximum(rows, 32);
+    // An image of unknown size is not worth programs for a few pixels.
+    if (!ir::is_static(std::span(dims).subspan(1))) rows = maximum(rows, 256);
     const GemmBounds bounds{problems_, rows, c_.outputs, depth_};
     if (is_pointwise(node, c_)) {
       product_.emplace(with_matrices(start_source("matmul", node), {weights_.type()}), bounds, workshop);
