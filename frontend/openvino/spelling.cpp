@@ -42,7 +42,14 @@ bool is_plain_average(const ir::Node& node) {
   return node.is("AvgPool") && std::ranges::all_of(node.attributes.ints("dilations"), [](int64_t n) { return n == 1; });
 }
 
+/// Only the first version has peepholes, coupled gates and other orders of them.
+bool is_old_lstm_cell(const ir::Node& node) {
+  return node.is("LSTMCell") && (node.inputs.size() > 6 || node.attributes.flag("input_forget") ||
+                                 node.attributes.text("weights_format") != "fico");
+}
+
 int opset_of(const ir::Node& node) {
+  if (is_old_lstm_cell(node)) return 1;
   if (is_plain_average(node)) return 14;
   if (node.is("NonMaxSuppression") && node.attributes.flag("limits_soft_overlap")) return 5;
   for (const auto& [opset, ops] : newest_versions) {
@@ -97,7 +104,7 @@ void write_op(pugi::xml_node layer, const ir::Node& node) {
 
 void write_attributes(pugi::xml_node data, const ir::Node& node) {
   for (const auto& [name, value] : node.attributes) {
-    const bool is_ours = name == "limits_soft_overlap" || name == "carried";
+    const bool is_ours = name == "limits_soft_overlap" || name == "carried" || name == "outside";
     const bool is_elsewhere = std::holds_alternative<std::shared_ptr<const ir::Graph>>(value) ||
                               std::holds_alternative<std::shared_ptr<const ir::Constant>>(value);
     if (!is_ours && !is_elsewhere) data.append_attribute(name.c_str()) = std::visit(Speller(), value).c_str();

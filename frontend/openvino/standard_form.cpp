@@ -46,7 +46,13 @@ std::string_view obstacle(Node& node) {
   if (node.op->is_internal || node.channels_last || !node.epilogue.empty()) return "this op";
   if (node.is("GridSample") && rank_or(node.inputs[0], 4) != 4) return "sampling of volumes";
   if (node.is("LSTMSequence") && node.inputs.size() > 7) return "peepholes";
-  if (node.is("Col2Im") && rank_or(node.output(), 4) > 4) return "more than two spatial axes";
+  if (node.is("LSTMSequence") && node.attributes.flag("input_forget")) return "coupled gates";
+  if (node.is("Col2Im") && node.inputs[1].fact().shape != ir::Dims{2}) return "other than two spatial axes";
+  if (node.is("ROIAlign") && node.attributes.text("mode") == "max_corner") return "the largest weighted pixel";
+  if (node.is("Interpolate") && (!node.attributes.text("outside").empty() ||
+                                 node.attributes.text("coordinate_transformation_mode") == "half_pixel_symmetric")) {
+    return "this way of resizing";
+  }
   return {};
 }
 

@@ -88,6 +88,8 @@ const Rows rows{
     {.name = "RegionYolo",
      .attributes = {{"coords", int64_t{4}},
                     {"classes", int64_t{0}},
+                    {"num", int64_t{0}},
+                    {"mask", Ints{}},
                     {"do_softmax", true},
                     {"axis", int64_t{1}},
                     {"end_axis", int64_t{3}}},

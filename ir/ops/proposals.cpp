@@ -262,6 +262,7 @@ const Rows rows{
                     {"nms_threshold", 0.0},
                     {"post_nms_count", int64_t{0}},
                     {"max_detections_per_image", int64_t{0}},
+                    {"num_classes", int64_t{0}},
                     {"max_delta_log_wh", 0.0},
                     {"deltas_weights", Reals{}}},
      .infer = infer_detections,

@@ -160,7 +160,8 @@ Attributes recurrent_attributes(int64_t gates, bool is_sequence) {
   Attributes all{{"activations", std::string(gates == rnn_gates   ? "tanh"
                                              : gates == gru_gates ? "sigmoid,tanh"
                                                                   : "sigmoid,tanh,tanh")},
-                 {"clip", 0.0}};
+                 {"clip", 0.0},
+                 {"hidden_size", int64_t{0}}};
   if (is_sequence) all.set("direction", std::string("forward"));
   if (gates == gru_gates) all.set("linear_before_reset", false);
   if (gates == lstm_gates) {

@@ -11,17 +11,20 @@ INF, NAN, LAST = math.inf, math.nan, 2**63 - 1
 
 # Element-wise
 
-for name in ["Abs-1", "Negative-1", "Sign-1", "Floor-1", "Ceiling-1", "Exp-1", "Erf-1", "Sin-1", "Cos-1", "Atan-1", "Sinh-1", "Cosh-1", "Tanh-1", "Asinh-4", "ReLU-1", "Sigmoid-1", "HSwish-4", "HSigmoid-5", "Mish-4", "SoftPlus-4", "SoftSign-9", "Swish-4", "Gelu-2", "Identity-16"]:
+for name in (
+    "Abs-1 Negative-1 Sign-1 Floor-1 Ceiling-1 Exp-1 Erf-1 Sin-1 Cos-1 Atan-1 Sinh-1 Cosh-1 Tanh-1 Asinh-4 ReLU-1 "
+    "Sigmoid-1 HSwish-4 HSigmoid-5 Mish-4 SoftPlus-4 SoftSign-9 Swish-4 Gelu-2 Identity-16"
+).split():
     case(name, x(3, 7, low=-6, high=6))
-for name in ["Asin-1", "Acos-1", "Atanh-4", "Tan-1", "ErfInv-17"]:
+for name in "Asin-1 Acos-1 Atanh-4 Tan-1 ErfInv-17".split():
     case(name, x(3, 7, low=-0.99, high=0.99))
-for name in ["Sqrt-1", "Log-1", "Acosh-4"]:
+for name in "Sqrt-1 Log-1 Acosh-4".split():
     case(name, x(3, 7, low=1, high=50))
-for name in ["Sigmoid-1", "Tanh-1", "SoftPlus-4", "Swish-4", "Mish-4", "Gelu-2", "Erf-1"]:
+for name in "Sigmoid-1 Tanh-1 SoftPlus-4 Swish-4 Mish-4 Gelu-2 Erf-1".split():
     case(name, given([-1000.0, -80, -20, 0, 20, 80, 1000]))
-for name in ["Abs-1", "Negative-1", "Sign-1", "BitwiseNot-13"]:
+for name in "Abs-1 Negative-1 Sign-1 BitwiseNot-13".split():
     case(name, ints(2, 5))
-for name in ["IsNaN-10", "IsFinite-10", "IsInf-10"]:
+for name in "IsNaN-10 IsFinite-10 IsInf-10".split():
     case(name, given([0, INF, -INF, NAN, 3e38]))
 case("IsInf-10", given([0, INF, -INF, NAN]), detect_negative=False)
 case("ReLU-1", given([NAN, -INF, INF]), answer=lambda a: np.maximum(a, 0))
@@ -36,10 +39,10 @@ case("Elu-1", x(3, 7), alpha=0.7)
 case("Selu-1", x(3, 7), const([1.67]), const([1.05]))
 case("Swish-4", x(3, 7), const(1.7))
 case("HardSigmoid-1", x(3, 7, low=-4, high=4), const(0.2), const(0.5))
-for name in ["Add", "Subtract", "Multiply", "Minimum", "Maximum", "SquaredDifference", "Less", "LessEqual", "Greater", "GreaterEqual"]:
+for name in "Add Subtract Multiply Minimum Maximum SquaredDifference Less LessEqual Greater GreaterEqual".split():
     case(f"{name}-1", x(2, 1, 5), x(3, 1))
     case(f"{name}-1", ints(2, 5, low=-2, high=2), ints(5, low=-2, high=2))
-for name in ["Divide", "Mod", "FloorMod"]:
+for name in "Divide Mod FloorMod".split():
     case(f"{name}-1", x(3, 4, low=-9, high=9), given([1.3, -2.1, 0.7, -0.9]))
     case(f"{name}-1", ints(3, 4), given([2, -3, 4, -1], "i32"))
 case("Divide-1", given([7, -7], "i32"), given([2, 2], "i32"), m_pythondiv=False)
@@ -51,9 +54,9 @@ case("Power-1", x(3, 4), const(3.0))
 case("Power-1", ints(6, low=-3, high=3), ints(6, low=0, high=4))
 for name in ("Equal-1", "NotEqual-1"):
     case(name, ints(3, 4, low=0, high=2), ints(4, low=0, high=2))
-for name in ["LogicalAnd-1", "LogicalOr-1", "LogicalXor-2", "Xor-1", "BitwiseAnd-13"]:
+for name in "LogicalAnd-1 LogicalOr-1 LogicalXor-2 Xor-1 BitwiseAnd-13".split():
     case(name, flags(3, 4), flags(4))
-for name in ["BitwiseAnd-13", "BitwiseOr-13", "BitwiseXor-13"]:
+for name in "BitwiseAnd-13 BitwiseOr-13 BitwiseXor-13".split():
     case(name, ints(3, 4), ints(4))
 for name in ("BitwiseLeftShift-15", "BitwiseRightShift-15"):
     case(name, ints(3, 4, low=-99, high=99), ints(4, low=0, high=5))
@@ -238,7 +241,7 @@ case("MatMul-1", x(2, 1, 4, 3), x(3, 4, 2), transpose_a=True)
 case("MatMul-1", x(4), x(2, 4, 3))
 case("MatMul-1", x(3, 4), weights(4))
 case("MatMul-1", ints(2, 3), ints(3, 2))
-for name in ["Sum-1", "Mean-1", "Prod-1", "Min-1", "Max-1", "L1-4", "L2-4"]:
+for name in "Sum-1 Mean-1 Prod-1 Min-1 Max-1 L1-4 L2-4".split():
     case(f"Reduce{name}", x(2, 3, 4), const([-1]), keep_dims=True)
     case(f"Reduce{name}", x(2, 3, 2), const([0, 2]), keep_dims=False)
 case("ReduceSum-1", ints(2, 3), const([], "i64"))

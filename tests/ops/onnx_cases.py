@@ -19,15 +19,18 @@ def contrib(name, *inputs, **options):
 
 # Element-wise
 
-for name in ["Abs", "Asinh", "Atan", "Ceil", "Celu", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor", "Gelu", "HardSigmoid", "HardSwish", "Identity", "LeakyRelu", "Mish", "Neg", "Relu", "Round", "Selu", "Shrink", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign", "Tanh", "ThresholdedRelu"]:
+for name in (
+    "Abs Asinh Atan Ceil Celu Cos Cosh Elu Erf Exp Floor Gelu HardSigmoid HardSwish Identity LeakyRelu Mish Neg "
+    "Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Tanh ThresholdedRelu"
+).split():
     case(name, x(5))
 for name in ("Acos", "Asin", "Atanh", "Tan"):
     case(name, x(3, low=-0.9, high=0.9))
 for name in ("Acosh", "Log", "Reciprocal", "Sqrt"):
     case(name, x(3, low=1, high=9))
-for name in ["Add", "Div", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Max", "Mean", "Min", "Mul", "PRelu", "Sub", "Sum"]:
+for name in "Add Div Greater GreaterOrEqual Less LessOrEqual Max Mean Min Mul PRelu Sub Sum".split():
     case(name, x(2, 3), x(3))
-for name in ["BitwiseAnd", "BitwiseOr", "BitwiseXor", "Div", "Equal", "Mod"]:
+for name in "BitwiseAnd BitwiseOr BitwiseXor Div Equal Mod".split():
     case(name, ints(2, 3), given([2, -3, 4], "i32"))
 for name in ("And", "Or", "Xor"):
     case(name, flags(6), flags(6))
@@ -99,7 +102,7 @@ standard("Unpack-29", given([102, 7], "u8"), const(7), radix=3, group_size=5)
 
 # Sums
 
-for name in ["L1", "L2", "LogSum", "LogSumExp", "Max", "Mean", "Min", "Prod", "Sum", "SumSquare"]:
+for name in "L1 L2 LogSum LogSumExp Max Mean Min Prod Sum SumSquare".split():
     case(f"Reduce{name}", x(2, 3, low=0.1), const([1]), keepdims=0)
 case("ReduceMean-13", x(2, 3))
 case("ReduceSum", x(2, 3), noop_with_empty_axes=1)
@@ -265,7 +268,8 @@ for condition in (True, False):
     case("If", given([condition]), then_branch=CAST, else_branch=ONE)
 DOUBLING = parse_graph(
     """g (int64 i, bool c, float[1] a) => (bool d, float[1] b, float[1] s) {
-      limit = Constant<value_float = 9.0>()  b = Add(a, a)  s = Identity(a)  t = ReduceSum<keepdims = 0>(b)  d = Less(t, limit)
+      limit = Constant<value_float = 9.0>()  b = Add(a, a)  s = Identity(a)
+      t = ReduceSum<keepdims = 0>(b)  d = Less(t, limit)
     }"""
 )
 case("Loop", given(8), given(True), given([1.0]), outputs=2, body=DOUBLING)

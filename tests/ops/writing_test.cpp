@@ -18,7 +18,7 @@ TEST(Writing, EveryCaseReadsBackToTheSameAnswer) {
           error_of([&] { frontend::write_model(graph.clone(), folder.path() / "model.xml", {}, false); });
       if (error != "no error") {
         EXPECT_TRUE(op_case.is_onnx) << error;
-        EXPECT_THAT(error, mentions("no form in OpenVINO IR"));
+        EXPECT_THAT(error, mentions("OpenVINO IR has no form"));
         continue;
       }
       EXPECT_TRUE(is_close(ir::evaluate(frontend::read_model(folder.path() / "model.xml"), op_case.arguments()),

@@ -32,9 +32,6 @@ Term clip(S s) {
   return s.has(2) ? raised.apply("Minimum", {s[2]}) : raised;
 }
 
-// In ONNX a vector of slopes lies along the last axis, not along the channels.
-Term prelu(S s) { return s[0].apply("PRelu", {s[1].rank() == 1 && s[0].rank() > 2 ? s[1].unsqueezed({0}) : s[1]}); }
-
 Term shrink(S s) {
   const Term x = s[0];
   const double bound = s.real("lambd", 0.5), bias = s.real("bias", 0);
@@ -97,6 +94,7 @@ const Translators rows{
     {"Not", as("LogicalNot")},
     {"Or", as("LogicalOr")},
 
+    {"PRelu", as("LeakyRelu")},
     {"Relu", as("Relu")},
     {"Round", as("Round")},
     {"Sigmoid", as("Sigmoid")},
@@ -130,13 +128,13 @@ const Translators rows{
                          {{"detect_negative", s.flag("detect_negative", true)},
                           {"detect_positive", s.flag("detect_positive", true)}});
      }},
-    {"LeakyRelu", [](S s) { return s[0].apply("PRelu", {s[0].like(s.real("alpha", 0.01))}); }},
+    {"LeakyRelu", [](S s) { return s[0].apply("LeakyRelu", {s[0].like(s.real("alpha", 0.01))}); }},
     {"Log1p", log1p},
     {"Max", [](S s) { return folded(s, "Maximum"); }},
     {"Mean", [](S s) { return folded(s, "Add") / s.input_count(); }},
     {"Min", [](S s) { return folded(s, "Minimum"); }},
     {"Mod", [](S s) { return folded(s, s.flag("fmod") ? "Mod" : "FloorMod"); }},
-    {"PRelu", prelu},
+
     {"Pow", power},
     {"Reciprocal", [](S s) { return 1 / s[0]; }},
     {"Selu",

@@ -58,7 +58,8 @@ Terms split(S s) {
 
 /// A value for each axis of x: `values` on the listed axes, and 0 elsewhere.
 Term on_all_axes(const Term& x, const Term& axes, const Term& values) {
-  return (x.shape() * 0).apply("ScatterUpdate", {axes, values, x.integer(0)});
+  return (x.shape() * 0)
+      .apply("ScatterUpdate", {axes.to(element::i64).apply("FloorMod", {x.shape().shape()}), values, x.integer(0)});
 }
 
 bool is_known_not_negative(const Term& x) {
@@ -136,8 +137,10 @@ Term compress(S s) {
 }
 
 Term one_hot(S s) {
-  return s[0].apply("OneHot", {s[1], s[2].at(0, 1), s[2].at(0, 0)},
-                    {{"axis", s.integer("axis", -1)}, {"negative_indices_mode", std::string("normalize")}});
+  return s[0]
+      .to(element::i64)
+      .apply("OneHot", {s[1].to(element::i64), s[2].at(0, 1), s[2].at(0, 0)},
+             {{"axis", s.integer("axis", -1)}, {"negative_indices_mode", std::string("normalize")}});
 }
 
 Terms unique(S s) {

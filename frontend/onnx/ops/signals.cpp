@@ -17,6 +17,7 @@ Terms recurrent(S s, std::string_view op, ir::Attributes attributes) {
   const bool is_batch_first = s.flag("layout"), is_lstm = op == "LSTMSequence";
   const auto batch_first = [&](const Term& x) { return is_batch_first ? x : x.transposed({1, 0, 2}); };
   const Term x = batch_first(s[0]), r = s[2];
+  require(r.rank() == 3, "R is {}, but must have rank 3.", r.fact());
   const auto state = [&](int input) {
     return s.has(input) ? batch_first(s[input]) : x.like(0).expanded(concat({x.size(0), r.size(0), r.size(2)}));
   };
@@ -36,6 +37,7 @@ Terms recurrent(S s, std::string_view op, ir::Attributes attributes) {
   if (is_lstm) inputs.insert(inputs.begin() + 1, state(6));
   if (is_lstm && s.has(7)) inputs.push_back(s[7]);
   attributes.set("direction", s.text("direction", "forward"));
+  attributes.set("hidden_size", s.integer("hidden_size", r.dims().back().min()));
   attributes.set("clip", s.real("clip", 0));
   if (s.attribute("activations") != nullptr) attributes.set("activations", s.text("activations", ""));
   Terms outputs = x.apply_all(op, inputs, attributes);
