@@ -58,7 +58,7 @@ Replacement pad(Match& m, const Values& data, Ints& order) {
 }
 
 Replacement reduce(Match& m, const Values& data, Ints& order) {
-  const Replacement result = with_axes_input<1>(m, data, order);
+  Replacement result = with_axes_input<1>(m, data, order);
   if (result.values.empty() || (m.target.supports(m.root) && !m.target.supports(*result.values[0].node))) return {};
   if (m.root.attributes.flag("keep_dims")) return result;
   const Ints gone = *result.values[0].node->inputs[1].fact().ints();

@@ -40,6 +40,7 @@ class Cutter {
       }
     }
     std::vector<Segment> segments;
+    segments.reserve(members.size());
     for (const std::vector<Node*>& nodes : members) segments.push_back(make(static_cast<int>(segments.size()), nodes));
     return segments;
   }

@@ -95,7 +95,7 @@ Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, c
       const int slot = step.outputs[i];
       shapes.facts[slot] = before != nullptr && is_same(fact, *before->facts[slot])
                                ? before->facts[slot]
-                               : std::make_shared<const Fact>(std::move(fact));
+                               : std::make_shared<Fact>(std::move(fact));
     }
   }
   return shapes;

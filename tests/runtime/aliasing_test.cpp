@@ -72,6 +72,7 @@ TEST(Aliasing, ATensorLiesInOnlyOnePlace) {
 }
 
 TEST(Aliasing, AnElementwiseStepOverwritesWhatNothingElseNeeds) {
+  if (has_exact_buffers) GTEST_SKIP();
   Sketch s;
   const Term y = softmax(s.input({64, 64}));
   const auto arena_bytes = [](const ir::Graph& graph) {

@@ -86,6 +86,7 @@ TEST(Loop, ARecurrentCellCarriesAndScans) {
 }
 
 TEST(Loop, RoundsStayOnTheDeviceAndShareOnePlan) {
+  if (has_exact_buffers) GTEST_SKIP();
   Sketch s;
   Toy toy{.works_in_host_memory = false};
   Runner runner(toy.compile(recurrent(s)));

@@ -174,8 +174,8 @@ TEST_F(Executor, CancellingStopsALongRunPartWay) {
   EXPECT_EQ(toy.counts.tasks, 12);
 }
 
-#ifndef __SANITIZE_ADDRESS__
 TEST_F(Executor, TheCheckedModeCatchesAStrayWrite) {
+  if (has_exact_buffers) GTEST_SKIP();
   const ir::Graph graph = network();
   for (const bool before : {true, false}) {
     toy.after_task = [&](const runtime::View& view) {
@@ -187,12 +187,12 @@ TEST_F(Executor, TheCheckedModeCatchesAStrayWrite) {
 }
 
 TEST_F(Executor, TheCheckedModeFillsReusedMemoryWithNaN) {
+  if (has_exact_buffers) GTEST_SKIP();
   Runner runner(toy.compile(network(), {.checked = true}));
   runner.run(inputs);
   toy.is_idle = true;
   EXPECT_THAT(ir::to_reals(runner.run(inputs)[0]), testing::Each(testing::IsNan()));
 }
-#endif
 
 TEST_F(Executor, RequestsOnManyThreadsShareOneProgram) {
   const ir::Graph graph = network();

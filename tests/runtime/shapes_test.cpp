@@ -70,6 +70,7 @@ TEST(DynamicShapes, OnlyStepsWhoseShapesChangedArePreparedAgain) {
 }
 
 TEST(DynamicShapes, WhatIsKeptForShapesIsBounded) {
+  if (has_exact_buffers) GTEST_SKIP();
   Sketch s;
   const Term x = s.input({-1, 4});
   Toy toy;
@@ -83,6 +84,7 @@ TEST(DynamicShapes, WhatIsKeptForShapesIsBounded) {
 }
 
 TEST(DynamicShapes, SizesThatCreepUpCauseFewAllocations) {
+  if (has_exact_buffers) GTEST_SKIP();
   Sketch s;
   Toy toy{.is_idle = true};
   Runner runner(toy.compile(s.giving({s.linear(s.linear(s.input({-1, 4}), 64), 4)})));

@@ -10,6 +10,13 @@
 
 namespace tannin::test {
 
+/// Under AddressSanitizer there is no arena to measure.
+#ifdef __SANITIZE_ADDRESS__
+constexpr bool has_exact_buffers = true;
+#else
+constexpr bool has_exact_buffers = false;
+#endif
+
 struct Toy {
   /// Ops that it has no kernel for.
   std::set<std::string_view> declined;
