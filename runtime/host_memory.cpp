@@ -38,7 +38,9 @@ void widen(const ir::Constant& constant, std::byte* destination) {
 }  // namespace
 
 std::unique_ptr<Buffer> allocate_host_buffer(size_t bytes, const std::shared_ptr<Ledger>& ledger, Purpose purpose) {
-  return std::make_unique<HostBuffer>(system::Memory(bytes), Ledger::Charge(ledger, purpose, bytes));
+  system::Memory memory(bytes);
+  if (purpose != Purpose::weights) system::prefer_huge_pages({memory.data(), bytes});
+  return std::make_unique<HostBuffer>(std::move(memory), Ledger::Charge(ledger, purpose, bytes));
 }
 
 std::unique_ptr<Buffer> borrow_host_buffer(std::span<std::byte> memory) { return std::make_unique<HostBuffer>(memory); }

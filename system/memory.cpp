@@ -33,7 +33,7 @@ void* map(size_t bytes) {
   std::byte* block = static_cast<std::byte*>(mapping) + lead;
   if (lead != 0) munmap(mapping, lead);
   munmap(block + length, huge_page - lead);
-  madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+
   return block;
 }
 
@@ -57,6 +57,10 @@ void Memory::Release::operator()(std::byte* block) const {
   } else {
     std::free(block);
   }
+}
+
+void prefer_huge_pages(std::span<std::byte> block) {
+  if (is_mapped(block.size())) madvise(block.data(), block.size() / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 }  // namespace tannin::system

@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 
 namespace tannin::system {
 
-/// Uninitialised host memory, aligned to a cache line. Large blocks are mapped on huge pages, which makes first touch
-/// several times cheaper, and go straight back to the system when freed.
+/// Uninitialised host memory, aligned to a cache line. Large blocks go straight back to the system when freed.
 class Memory {
  public:
   static constexpr size_t alignment = 64;
@@ -25,5 +25,10 @@ class Memory {
   };
   std::unique_ptr<std::byte, Release> block_;
 };
+
+/// Asks for huge pages, which make access some percent faster. Memory that is already filled is merged into them
+/// slowly, in the background. That suits weights, since in a virtual machine that hands free memory back to its host, a
+/// huge page is several times slower to touch first than the ordinary ones that it stands for.
+void prefer_huge_pages(std::span<std::byte> block);
 
 }  // namespace tannin::system

@@ -2,6 +2,7 @@
 
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
+#include "system/memory.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -65,6 +66,7 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
   run_alone({std::ssize(pieces), staging,
              [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
             threads, ledger);
+  system::prefer_huge_pages({block_->host(), block_->size()});
 }
 
 Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const View* computed, Job& job)
@@ -85,15 +87,15 @@ Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const 
 
 std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant, int threads,
                                                     const std::shared_ptr<runtime::Ledger>& ledger) {
-  constexpr int64_t huge_page = 2 << 20;
+  // What one page table maps, so that no two threads fault in the same.
+  constexpr int64_t stretch = 2 << 20;
   const auto bytes = static_cast<int64_t>(constant.stored_bytes());
-  if (constant.type() != constant.stored_type() || bytes <= huge_page) return upload_host_buffer(constant, ledger);
+  if (constant.type() != constant.stored_type() || bytes <= stretch) return upload_host_buffer(constant, ledger);
   auto buffer = allocate_host_buffer(bytes, ledger, runtime::Purpose::weights);
-  run_alone({ceil_div(bytes, huge_page), 0,
+  run_alone({ceil_div(bytes, stretch), 0,
              [&](int64_t page, float*) {
-               const int64_t first = page * huge_page;
-               constant.read_stored(first,
-                                    {buffer->host() + first, buffer->host() + std::min(bytes, first + huge_page)});
+               const int64_t first = page * stretch;
+               constant.read_stored(first, {buffer->host() + first, buffer->host() + std::min(bytes, first + stretch)});
              }},
             threads, ledger);
   return buffer;
