@@ -1,6 +1,8 @@
 """Times Tannin beside OpenVINO and ONNX Runtime, all in f32, and prints a Markdown table.
 
 Models that the zoo folder lacks are exported first, which downloads pretrained weights from Hugging Face.
+The folder may hold other models too, as NAME/model.xml. Without in_<i>.npy and out_<i>.npy, such a model gets seeded
+noise, and its error is taken against OpenVINO.
 Set TANNIN_PYTHON to use a Python that already has the packages of requirements-zoo.txt.
 """
 
@@ -14,6 +16,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
+import check
 import engines
 
 MODELS = ["resnet50", "mobilenet-v3", "unet", "bert", "minilm", "deconv-decoder"]
@@ -30,7 +33,9 @@ class Figures:
 
 def measure(folder: Path, device: str, seconds: float, rounds: int) -> dict[str, Figures]:
     """The engines take turns, so that a slow spell hits all of them. One that fails is left out."""
-    inputs, expected = engines.load_arrays(folder, "in"), engines.load_arrays(folder, "out")
+    model = folder / FILES["OpenVINO"]
+    inputs = check.example_inputs(check.ov.Core().read_model(model), folder)
+    expected = engines.load_arrays(folder, "out") or engines.run("OpenVINO", model, [inputs]).outputs[0]
     runs: dict[str, list[engines.Run]] = {engine: [] for engine, file in FILES.items() if (folder / file).exists()}
     for _ in range(rounds):
         for engine in list(runs):

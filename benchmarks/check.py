@@ -45,9 +45,13 @@ def resized(example: np.ndarray, port: ov.Output, share: float, batch: int | Non
     return example
 
 
-def input_sets(model: ov.Model, folder: Path) -> list[Arrays]:
+def example_inputs(model: ov.Model, folder: Path) -> Arrays:
     generator = np.random.default_rng(0)
-    examples = engines.load_arrays(folder, "in") or [noise(port, generator) for port in model.inputs]
+    return engines.load_arrays(folder, "in") or [noise(port, generator) for port in model.inputs]
+
+
+def input_sets(model: ov.Model, folder: Path) -> list[Arrays]:
+    examples = example_inputs(model, folder)
     if all(port.partial_shape.is_static for port in model.inputs):
         return [examples]
     pairs = list(zip(examples, model.inputs, strict=True))
