@@ -103,13 +103,10 @@ void evaluate_recurrence(const Call& call, Inputs inputs, Outputs outputs) {
   const int64_t directions = sizes[1], steps = sizes[2], width = sizes[3], hidden = sizes_of(inputs[1])[2];
   const Reals x = to_reals(inputs[0]), r = to_reals(inputs[4]), extra = to_reals(inputs[5]);
   const Ints lengths = to_ints(inputs[3]);
-  for (const int64_t length : lengths) {
-    require(length >= 0 && length <= steps, "a sequence has the length {}, but there are {} steps", length, steps);
-  }
+  for (const int64_t length : lengths) Recurrence::check_length(length, steps);
   Reals y(outputs[0].get_size()), h = to_reals(inputs[1]), c = to_reals(inputs[2]);
   for (int64_t line = 0; line < sizes[0] * directions && !y.empty(); ++line) {
     const int64_t direction = line % directions, length = lengths[line / directions];
-    Recurrence::check_length(length, steps);
     const Cell cell(recurrence_of(call, direction), hidden, &r[direction * width * hidden],
                     &extra[direction * 3 * hidden]);
 
@@ -210,7 +207,9 @@ const Rows rows{
 
 }  // namespace
 
-void Recurrence::check_length(int64_t length, int64_t steps) {}
+void Recurrence::check_length(int64_t length, int64_t steps) {
+  require(length >= 0 && length <= steps, "a sequence has the length {}, but there are {} steps", length, steps);
+}
 
 Recurrence recurrence_of(const Call& call, int64_t direction) {
   const Attributes& attributes = call.attributes();
