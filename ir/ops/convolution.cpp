@@ -56,6 +56,8 @@ Facts infer_convolution(const Call& call) {
           call.input(0), data[1], call.input(1), channels);
   require(!weights.groups.is(0), "the weights {} have no groups", call.input(1));
 
+  require(!product(weights.kernel).is(0), "the weights {} have an empty kernel", call.input(1));
+
   const auto space = std::span(data).subspan(2);
   const Sliding sliding(call, space.size());
   Dims output = call.input_count() == 3      ? requested_output(call, space.size())

@@ -65,6 +65,17 @@ TEST_F(Inference, BroadcastsAcrossTiles) {
   for (int64_t i = 0; i < 50 * 70 * 3; ++i) ASSERT_EQ(sums[i], (i / 210 * 3 + i % 3) * 100 + i / 3 % 70);
 }
 
+TEST_F(Inference, NeverRunsALoop) {
+  Graph body;
+  const Term round(body, body.add_parameter("", element::i64, Shape{}));
+  const Value carried = body.add_parameter("", element::i64, Shape{1});
+  body.add_result(round.integer(1).to(element::boolean));
+  body.add_result(carried);
+  const Term endless = constant(element::i64, {-1});
+  const Attributes attributes{{"body", std::make_shared<const Graph>(std::move(body))}, {"carried", int64_t{1}}};
+  EXPECT_EQ(shape_of(endless.apply("Loop", {constant(element::boolean, {1}), endless}, attributes)), "[1]");
+}
+
 TEST_F(Inference, RefusesInputsThatDoNotFit) {
   const Term x = input("2,3");
   EXPECT_THAT(error_of([&] { x.viewed({4, -1}); }), mentions("Reshape", "f32[2,3]", "[4,-1]"));
@@ -78,6 +89,9 @@ TEST_F(Inference, RefusesInputsThatDoNotFit) {
   EXPECT_THAT(error_of([&] { x.padded(x.ints({0, -4}), x.ints({0, 0})); }), mentions("negative size"));
   const Values pads{x.ints({0, 3}), x.ints({0, 0}), x.like(0)};
   EXPECT_THAT(error_of([&] { x.apply("Pad", pads, {{"pad_mode", std::string("reflect")}}); }), mentions("too small"));
+  const Values empty_kernel{input("1,1,0"), x.ints({4})};
+  EXPECT_THAT(error_of([&] { input("1,1,2").apply("ConvolutionBackpropData", empty_kernel); }),
+              mentions("empty kernel"));
   const Term row = constant(element::i32, {1, 2});
   EXPECT_THAT(error_of([&] { row.apply("ScatterUpdate", {x.ints({2, 0}), row, x.integer(0)}); }),
               mentions("out of range"));
