@@ -5,6 +5,7 @@
 #include "plugins/cpu/team.hpp"
 #include "plugins/cpu/weights.hpp"
 #include "runtime/host_memory.hpp"
+#include "system/error.hpp"
 #include "system/processor.hpp"
 
 namespace tannin::cpu {
@@ -33,7 +34,9 @@ class CpuKernel final : public runtime::Kernel {
         residual_(Epilogue::overwritable_input(node)) {}
 
   std::unique_ptr<runtime::Task> prepare(const Operands& operands) const override {
-    return recipe_.prepare(machine_, operands);
+    std::unique_ptr<Job> job = recipe_.prepare(machine_, operands);
+    job->node = &operands.call.node();
+    return job;
   }
   bool keeps_input(int index) const override { return index == recipe_.kept_input; }
   bool takes_row_strides() const override { return recipe_.takes_row_strides; }
@@ -51,33 +54,28 @@ class CpuQueue final : public runtime::HostQueue {
   CpuQueue(int threads, const std::shared_ptr<Ledger>& ledger) : team_(threads, ledger) {}
 
   void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
-    run_stages(tasks, times);
-    std::string first_fault;
-    for (runtime::Task* task : tasks) {
-      std::string fault = static_cast<Job*>(task)->take_fault();
-      if (first_fault.empty()) first_fault = std::move(fault);
+    stages_.clear();
+    jobs_.clear();
+    for (const runtime::Task* task : tasks) {
+      const auto* job = static_cast<const Job*>(task);
+      for (const Stage& stage : job->stages()) stages_.push_back(&stage);
+      jobs_.resize(stages_.size(), job);
     }
-    if (!first_fault.empty()) throw Exception(first_fault);
+    moments_.assign(times.empty() ? 0 : stages_.size() + 1, std::chrono::steady_clock::now());
+    with_context([&] { return jobs_[team_.failed_stage()]->node->to_string(); },
+                 [&] { team_.run(stages_, std::span(moments_).subspan(times.empty() ? 0 : 1)); });
+    for (size_t task = 0, first = 0; task < times.size(); ++task) {
+      const size_t last = first + static_cast<const Job*>(tasks[task])->stages().size();
+      times[task] = moments_[last] - moments_[std::exchange(first, last)];
+    }
   }
 
  private:
-  void run_stages(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) {
-    const auto stages_of = [&](size_t task) { return static_cast<const Job*>(tasks[task])->stages(); };
-    stages_.clear();
-    for (size_t task = 0; task < tasks.size(); ++task) {
-      for (const Stage& stage : stages_of(task)) stages_.push_back(&stage);
-    }
-    if (times.empty()) return team_.run(stages_);
-
-    std::vector moments(stages_.size() + 1, std::chrono::steady_clock::now());
-    team_.run(stages_, std::span(moments).subspan(1));
-    for (size_t task = 0, first = 0; task < tasks.size(); first += stages_of(task++).size()) {
-      times[task] = moments[first + stages_of(task).size()] - moments[first];
-    }
-  }
-
   Team team_;
   std::vector<const Stage*> stages_;
+  /// For each stage.
+  std::vector<const Job*> jobs_;
+  std::vector<std::chrono::steady_clock::time_point> moments_;
 };
 
 // One request fills a core's vector units, so only throughput gains from a core's other hardware threads.

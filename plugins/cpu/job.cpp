@@ -36,15 +36,6 @@ void Job::add_loop(int64_t count, double cycles, int64_t scratch, std::function<
             [=, run = std::move(run)](int64_t chunk, float* memory) { run(part_of(count, chunks, chunk), memory); });
 }
 
-void Job::report(const ir::Node& node, const char* fault) {
-  faulty_ = &node;
-  fault_ = fault;
-}
-
-std::string Job::take_fault() {
-  return fault_ == nullptr ? std::string() : faulty_.load()->to_string() + ": " + fault_.exchange(nullptr);
-}
-
 void Job::bind(const runtime::Buffer* scratch, size_t offset) {
   if (scratch != nullptr) shared_ = reinterpret_cast<float*>(scratch->host() + offset);
 }

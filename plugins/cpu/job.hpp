@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <functional>
 #include <string>
 #include <utility>
@@ -65,6 +64,7 @@ class ScratchLayout {
 };
 
 /// Work that any threads may share. Its chunks are independent, and give the same bits whichever thread runs them.
+/// A chunk that meets bad data throws.
 struct Stage {
   int64_t chunks;
   /// Floats of the running thread's own memory, which lasts for one chunk.
@@ -91,19 +91,15 @@ class Job : public runtime::Task {
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
 
-  /// A stage cannot throw, so it reports bad data here. Once the stages are done, the queue takes the message, if any.
-  void report(const ir::Node& node, const char* fault);
-  std::string take_fault();
-
   const Machine machine;
+  /// For errors.
+  const ir::Node* node = nullptr;
 
  private:
   std::string algorithm_;
   std::vector<Stage> stages_;
   ScratchLayout shared_layout_;
   float* shared_ = nullptr;
-  std::atomic<const ir::Node*> faulty_ = nullptr;
-  std::atomic<const char*> fault_ = nullptr;
 };
 
 /// Only valid while running.

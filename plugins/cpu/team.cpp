@@ -64,10 +64,12 @@ class Team::Crew {
   void run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends) {
     int64_t most_chunks = 0;
     int64_t scratch = 0;
+    if (stages.empty()) return;
     for (const Stage* stage : stages) {
       most_chunks = std::max(most_chunks, stage->chunks);
       scratch = std::max(scratch, stage->scratch);
     }
+    failed_stage_ = 0;
     reserve(scratch);
     done_ = 0;
     for (Claims& claims : claims_) claims.reset();
@@ -82,8 +84,12 @@ class Team::Crew {
         group.wait();
       });
     }
-    if (has_failed_.exchange(false)) std::rethrow_exception(failure_);
+    if (!has_failed_.exchange(false)) return;
+    failed_stage_ = std::ranges::find(stages, thrower_) - stages.begin();
+    std::rethrow_exception(failure_);
   }
+
+  size_t failed_stage() const { return failed_stage_; }
 
  private:
   void reserve(int64_t floats) {
@@ -98,7 +104,9 @@ class Team::Crew {
     try {
       if (!has_failed_.load(std::memory_order_relaxed)) stage.run(chunk, scratch);
     } catch (...) {
-      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+      if (has_failed_.exchange(true)) return;
+      failure_ = std::current_exception();
+      thrower_ = &stage;
     }
   }
 
@@ -145,6 +153,8 @@ class Team::Crew {
   int64_t scratch_floats_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
+  const Stage* thrower_ = nullptr;
+  size_t failed_stage_ = 0;
   /// The chunks that are done, of all stages so far.
   alignas(apart) std::atomic<int64_t> done_ = 0;
 };
@@ -153,6 +163,8 @@ Team::Team(int threads, std::shared_ptr<runtime::Ledger> ledger)
     : crew_(std::make_unique<Crew>(threads, std::move(ledger))) {}
 
 Team::~Team() = default;
+
+size_t Team::failed_stage() const { return crew_->failed_stage(); }
 
 void Team::run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends) {
   crew_->run(stages, ends);

@@ -90,6 +90,15 @@ TEST(Cpu, ConvolutionsWithSmallGroupsAreRight) {
   }
 }
 
+TEST(Cpu, DepthwiseConvolutionOfPixelsThatShareAVectorIsRight) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Draw draw(seed);
+    const Layer layer{false,  draw.of({1, 2, 4, 8}), 1, 1, {3, draw.between(1, 150)}, draw.each(2, 1, 5),
+                      {1, 1}, draw.each(2, 1, 2)};
+    ASSERT_TRUE(draw.matches(convolve(draw, layer))) << seed;
+  }
+}
+
 TEST(Cpu, WinogradIsRightForEachKernelSizeAndForm) {
   int used = 0;
   for (int seed = 0; seed < 60; ++seed) {
@@ -202,7 +211,8 @@ TEST(Cpu, AnErrorInAKernelReachesTheCallerAndTheRequestGoesOn) {
     return trial.matches_on(
         {random_tensor(element::f32, {1, 1, 3, 200}, 1), ir::make_tensor(element::i64, {1}, Ints{length})});
   };
-  EXPECT_THAT([&] { with_length(4); }, testing::ThrowsMessage<Exception>(testing::HasSubstr("the length 4")));
+  EXPECT_THAT([&] { with_length(4); },
+              testing::ThrowsMessage<Exception>(testing::HasSubstr("Recurrence: a sequence has the length 4")));
   EXPECT_TRUE(with_length(3));
 }
 

@@ -55,10 +55,10 @@ class Copy {
   void run(int64_t piece, int64_t count, const Axis& next) const {
     const int64_t grain = transposes_ ? simd::lanes : 1;
     const Range inner = part_of(inner_.size, inner_parts_, piece % inner_parts_, simd::lanes);
-    const Range outer = part_of(outer_.size, outer_parts_, piece / inner_parts_ % outer_parts_, grain);
+    const Range outer = part_of(outer_.size, outer_parts_, piece / inner_parts_ / between_ % outer_parts_, grain);
     int64_t from = from_ + outer.first * outer_.from + inner.first * inner_.from;
     int64_t to = to_ + outer.first * outer_.to + inner.first * inner_.to;
-    piece /= inner_parts_ * outer_parts_;
+    piece = piece / (inner_parts_ * between_ * outer_parts_) * between_ + piece / inner_parts_ % between_;
     for (size_t i = others_.size(); i-- > 0; piece /= others_[i].size) {
       from += piece % others_[i].size * others_[i].from;
       to += piece % others_[i].size * others_[i].to;
@@ -91,7 +91,9 @@ class Copy {
                   (element_bytes_ == 2 || element_bytes_ == 4) &&
                   std::min(inner_.size, simd::lanes) * std::min(along_source->size, simd::lanes) >= 2 * simd::lanes;
     const auto longest = std::ranges::max_element(others_, {}, &Axis::size);
-    outer_ = take(transposes_ ? along_source : others_.back().size < short_axis ? longest : others_.end() - 1);
+    const auto chosen = transposes_ ? along_source : others_.back().size < short_axis ? longest : others_.end() - 1;
+    for (auto axis = others_.end() - 1; axis != chosen && axis->size < short_axis; --axis) between_ *= axis->size;
+    outer_ = take(chosen);
     const bool is_run = inner_.to == 1 && (inner_.from == 0 || inner_.from == 1);
     if (!transposes_ && inner_.size < (is_run ? 3 : short_axis) && outer_.size > inner_.size) std::swap(inner_, outer_);
   }
@@ -105,6 +107,8 @@ class Copy {
   Axis outer_;
   Axis inner_;
   bool transposes_ = false;
+  /// The pieces that take turns within one part of the outer axis, since their destinations interleave.
+  int64_t between_ = 1;
   int64_t outer_parts_;
   int64_t inner_parts_;
 };

@@ -83,6 +83,7 @@ class PlanarJob final : public ConvolutionJob {
                  const Piece piece = piece_at(index);
                  turn_input(piece, scratch);
                  for (size_t phase = 0; phase < phases.size(); ++phase) convolve(piece, phase, scratch);
+                 if (epilogue.has_rest()) finish(piece);
                }
              });
   }
@@ -176,8 +177,8 @@ class PlanarJob final : public ConvolutionJob {
     const Range columns = overlap(piece.columns, phase.axes[2].positions);
     if (!phase.axes[0].positions.contains(piece.z) || lines.size() <= 0 || columns.size() <= 0) return;
     const int64_t step = phase.axes[2].output_step;
-    const Range channels{piece.group * c.outputs, (piece.group + 1) * c.outputs};
-    const simd::Sink sink = epilogue.sink().from(0, channels.first);
+
+    const simd::Sink sink = epilogue.sink().from(0, piece.group * c.outputs);
     float* results = scratch + p_.planes * plane_size_;
     const auto for_lines = [&](const auto& body) {
       for (int64_t y = lines.first; y < lines.last; ++y) {
@@ -201,8 +202,28 @@ class PlanarJob final : public ConvolutionJob {
     for_lines([&](int64_t pixel, const float* line) {
       simd::transpose(sizeof(float), line, plane_size_, c.outputs, columns.size(), sink.data + pixel * sink.stride,
                       step * sink.stride);
-      epilogue.finish({pixel, columns.size(), channels, step});
     });
+  }
+
+  // Together, the phases leave no gaps in a piece's lines.
+  void finish(const Piece& piece) const {
+    const auto outputs_of = [&](size_t axis, Range positions) {
+      const auto first_output = [&](const Phase& phase) { return phase.axes[axis].output_first; };
+      const PhaseAxis& first = std::ranges::min_element(phases, {}, first_output)->axes[axis];
+      return overlap({first.output(positions.first), first.output(positions.last)}, {0, first.output_size});
+    };
+    const Range slices = outputs_of(0, {piece.z, piece.z + 1});
+    const Range lines = outputs_of(1, piece.lines);
+    const Range columns = outputs_of(2, piece.columns);
+    const auto& [depth, height, width] = phases[0].axes;
+    for (int64_t z = slices.first; z < slices.last; ++z) {
+      for (int64_t y = lines.first; y < lines.last; ++y) {
+        const int64_t line = (piece.image * depth.output_size + z) * height.output_size + y;
+        epilogue.finish({line * width.output_size + columns.first,
+                         columns.size(),
+                         {piece.group * c.outputs, (piece.group + 1) * c.outputs}});
+      }
+    }
   }
 
   Plan p_;
@@ -212,7 +233,7 @@ class PlanarJob final : public ConvolutionJob {
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  return has_few_outputs(problem.convolution) ? Plan(machine, problem).cycles  : INFINITY;
+  return has_few_outputs(problem.convolution) ? Plan(machine, problem).cycles : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

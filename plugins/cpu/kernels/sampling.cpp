@@ -32,14 +32,25 @@ class GridJob final : public Job {
   /// Points whose taps are listed at a time.
   static constexpr int64_t block = 64;
 
+  // A float must hold each position exactly.
+  bool is_plain_linear() const {
+    return how_.mode == ir::GridSampling::Mode::linear && how_.padding != ir::GridSampling::Padding::reflection &&
+           space_.size() <= 3 && pixels_ > 0 && pixels_ <= 1 << 24;
+  }
+
   void run(Range items, float* weights) const {
     auto* indices = reinterpret_cast<int32_t*>(weights + block * taps_);
     for (int64_t first = items.first; first < items.last;) {
       const int64_t image = first / points_;
       const int64_t count = std::min({block, items.last - first, (image + 1) * points_ - first});
-      std::fill_n(weights, count * taps_, 0.0F);
-      for (int64_t i = 0; i < count; ++i) {
-        list_taps(data_of(grid_) + (first + i) * grid_.row_stride, indices + i * taps_, weights + i * taps_);
+      const float* points = data_of(grid_) + first * grid_.row_stride;
+      if (is_plain_linear()) {
+        const simd::LinearGrid grid{space_, how_.align_corners, how_.padding == ir::GridSampling::Padding::border};
+        simd::list_linear_taps(grid, {points, grid_.row_stride}, count, indices, weights);
+      } else {
+        std::fill_n(weights, count * taps_, 0.0F);
+        for (int64_t i = 0; i < count; ++i)
+          list_taps(points + i * grid_.row_stride, indices + i * taps_, weights + i * taps_);
       }
       simd::resample({data_of(image_) + image * pixels_ * image_.row_stride, image_.row_stride}, indices, weights,
                      taps_, count, output_.row_length(),
@@ -83,7 +94,6 @@ class RegionJob final : public Job {
  public:
   RegionJob(const Machine& machine, const Operands& operands)
       : Job(machine, "roi align"),
-        node_(operands.call.node()),
         how_(region_sampling_of(operands.call)),
         map_(*operands.inputs[0]),
         regions_(*operands.inputs[1]),
@@ -109,11 +119,8 @@ class RegionJob final : public Job {
   std::span<const ir::Tap> taps_along(double low, double high, int64_t index, int64_t bins, std::span<ir::Tap> taps) {
     const int64_t size = std::ssize(taps);
     const double length = how_.length_of(low, high) / bins;
-    double samples = how_.samples_in(length);
-    if (samples > ir::RegionSampling::most_samples) {
-      report(node_, "a region is so large that its bins take too many samples");
-      samples = 0;
-    }
+    const double samples = how_.samples_in(length);
+    require(!(samples > ir::RegionSampling::most_samples), "a region is so large that its bins take too many samples");
     size_t count = 0;
     const auto add = [&](int64_t pixel, double weight) {
       // The samples move one way, so a pixel that is listed already is among the last.
@@ -137,8 +144,7 @@ class RegionJob final : public Job {
     const int64_t region = line / output_.sizes[1];
     int64_t image = 0;
     ir::load<int64_t>(images_.type, data_of<void>(images_), region, {&image, 1});
-    if (image < 0 || image >= map_.sizes[0])
-      return report(node_, "a region lies in an image that the batch does not have");
+    require(image >= 0 && image < map_.sizes[0], "a region lies in an image that the batch does not have");
     const float* corners = data_of(regions_) + region * regions_.row_stride;
     const auto room = [&](int64_t offset, size_t size) {
       return std::span(reinterpret_cast<ir::Tap*>(scratch + offset), size);
@@ -159,7 +165,6 @@ class RegionJob final : public Job {
     }
   }
 
-  const ir::Node& node_;
   ir::RegionSampling how_;
   const View& map_;
   const View& regions_;

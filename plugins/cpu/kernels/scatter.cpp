@@ -5,6 +5,7 @@
 
 #include "ir/ops/reduction.hpp"
 #include "plugins/cpu/family.hpp"
+#include "system/error.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -13,13 +14,12 @@ class ScatterJob final : public Job {
  public:
   ScatterJob(const Machine& machine, const Operands& operands)
       : Job(machine, "scatter"),
-        node_(operands.call.node()),
         data_(*operands.inputs[0]),
         indices_(*operands.inputs[1]),
         updates_(*operands.inputs[2]),
         output_(*operands.outputs[0]) {
     // An index is a tuple for the axes [first, last).
-    const bool is_nd = node_.is("ScatterNDUpdate");
+    const bool is_nd = operands.call.node().is("ScatterNDUpdate");
     const int64_t first = is_nd ? 0 : ir::normalize_axis(operands.call.ints(3)[0], std::ssize(data_.sizes));
     const int64_t last = is_nd ? indices_.sizes.back() : first + 1;
     indexed_.assign(data_.sizes.begin() + first, data_.sizes.begin() + last);
@@ -47,7 +47,7 @@ class ScatterJob final : public Job {
       for (const int64_t length : indexed_) {
         const int64_t index =
             indices_.type == element::i64 ? data_of<int64_t>(indices_)[at++] : data_of<int32_t>(indices_)[at++];
-        if (index < -length || index >= length) return report(node_, "an index is out of range for the data");
+        require(index >= -length && index < length, "the index {} is out of range for an axis of {}", index, length);
         row = row * length + (index < 0 ? index + length : index);
       }
       for (int64_t block = 0; block < extents_.outer; ++block) {
@@ -59,7 +59,6 @@ class ScatterJob final : public Job {
     }
   }
 
-  const ir::Node& node_;
   const View& data_;
   const View& indices_;
   const View& updates_;

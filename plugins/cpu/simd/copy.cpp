@@ -102,15 +102,6 @@ HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes,
   }
 }
 
-// Calls body(channels as a constant), and returns true, if those two take so many.
-template <typename Body>
-bool with_few(int64_t channels, const Body& body) {
-  const auto tries = [&]<int... Count>(std::integer_sequence<int, Count...>) {
-    return ((channels == Count && (body(std::integral_constant<int, Count>()), true)) || ...);
-  };
-  return tries(std::integer_sequence<int, 2, 3, 4, 8>());
-}
-
 template <typename T>
 HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int64_t rows, int64_t columns,
                                     T* destination, int64_t destination_stride, const int64_t* places) {
@@ -167,8 +158,10 @@ void transpose(size_t element_bytes, const void* source, int64_t source_stride, 
   }
   const auto to_pixels = [&](auto count) { interleave<count>(from, source_stride, columns, to); };
   const auto to_planes = [&](auto count) { deinterleave<count>(from, rows, to, destination_stride); };
-  if (places == nullptr && rows == destination_stride && columns >= width && with_few(rows, to_pixels)) return;
-  if (places == nullptr && columns == source_stride && rows >= width && with_few(columns, to_planes)) return;
+  if (places == nullptr && rows == destination_stride && columns >= width && with_constant<2, 3, 4, 8>(rows, to_pixels))
+    return;
+  if (places == nullptr && columns == source_stride && rows >= width && with_constant<2, 3, 4, 8>(columns, to_planes))
+    return;
   transpose_elements(from, source_stride, rows, columns, to, destination_stride, places);
 }
 

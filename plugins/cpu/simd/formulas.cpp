@@ -95,7 +95,7 @@ HWY_INLINE Vector gelu_erf(Vector x) {
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3)
-HWY_INLINE Vector gelu_tanh(Vector x) { return x * sigmoid(x * polynomial(x * x, 0.0713548163F, 1.59576912F)); }
+HWY_INLINE Vector gelu_tanh(Vector x) { return gated(x, x * polynomial(x * x, 0.0713548163F, 1.59576912F)); }
 
 HWY_INLINE Vector elu(Vector x, Vector alpha) {
   return hn::IfThenElse(x < zero(), alpha * hn::Expm1(floats, clamp(x, all(-80), zero())), x);
@@ -132,8 +132,8 @@ FormulaLoop loop_of(ir::Formula formula) {
     case acosh: return scalar<::acoshf>;
     case atanh: return scalar<::atanhf>;
     case relu: return of([](V x) { return at_least(x, zero()); });
-    case sigmoid: return of([](V x) { return simd::sigmoid(x); });
-    case swish: return of([](V x) { return x * simd::sigmoid(x); });
+    case sigmoid: return of([](V x) { return gated(all(1), x); });
+    case swish: return of([](V x) { return gated(x, x); });
     case gelu_erf: return of([](V x) { return simd::gelu_erf(x); });
     case gelu_tanh: return of([](V x) { return simd::gelu_tanh(x); });
     case hswish: return of([](V x) { return x * simd::hsigmoid(x); });

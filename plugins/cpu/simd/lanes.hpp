@@ -107,6 +107,12 @@ HWY_INLINE void for_parts(int64_t size, const Body& body) {
   for (int64_t i = 0; i < size; i += width) body(i, Part(size - i));
 }
 
+/// Calls body(the value as a constant), and returns true, if it is one of the options.
+template <int... Options, typename Body>
+HWY_INLINE bool with_constant(int64_t value, const Body& body) {
+  return ((value == Options && (body(std::integral_constant<int, Options>()), true)) || ...);
+}
+
 /// These two keep a NaN in `x`: x86 returns the second operand if there is one.
 HWY_INLINE Vector at_least(Vector x, Vector low) {
   return HWY_ARCH_X86 ? hn::Max(low, x) : hn::IfThenElse(x < low, low, x);

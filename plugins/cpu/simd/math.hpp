@@ -24,7 +24,7 @@ class Exponential {
     mantissa_ = polynomial(r, 0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1.0F, 1.0F);
   }
 
-  /// For n in [-127, 127]. The lowest gives zero.
+  /// For n in [-127, 128]. The lowest gives zero, and the highest infinity.
   HWY_INLINE Vector value() const { return mantissa_ * power_of(shifted_); }
 
   /// In two factors, so that the result may be denormal or infinite.
@@ -49,9 +49,9 @@ HWY_INLINE Vector exp(Vector x) { return Exponential(clamp(x, all(-104), all(89)
 /// e^x for x <= 0. Nearly all that would be denormal is zero, as denormals are slow to multiply.
 HWY_INLINE Vector decay(Vector x) { return Exponential(at_least(x, all(-88))).value(); }
 
-HWY_INLINE Vector sigmoid(Vector x) {
-  const Vector e = decay(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(x < zero(), e, all(1)) / (e + all(1));
+/// factor * sigmoid(x)
+HWY_INLINE Vector gated(Vector factor, Vector x) {
+  return factor / (all(1) + Exponential(clamp(hn::Neg(x), all(-88), all(89))).value());
 }
 
 HWY_INLINE Vector tanh(Vector x) {

@@ -264,6 +264,16 @@ void blend_rows(const float* const* rows, const float* weights, int64_t count, i
 void resample(Matrix x, const int32_t* indices, const float* weights, int64_t taps, int64_t rows, int64_t columns,
               const Sink& sink);
 
+/// A GridSample that is linear along at most three axes, and pads with zeros or with the border.
+struct LinearGrid {
+  std::span<const int64_t> sizes;
+  bool align_corners;
+  bool pads_with_border;
+};
+
+/// Gives `resample` the taps of each of the points: two for each axis, in every combination.
+void list_linear_taps(const LinearGrid& grid, Matrix points, int64_t count, int32_t* indices, float* weights);
+
 // copy.cpp
 
 /// An axis of a copy, with its strides in elements.

@@ -94,9 +94,7 @@ void slide_with(const WindowRow& w) {
   }
 }
 
-}  // namespace
-
-void slide(const WindowRow& w) {
+void slide_pixels(const WindowRow& w) {
   const auto is = [&](int taps, int stride) { return w.taps == taps && w.stride == stride && w.dilation == 1; };
   if (w.kind == Kind::sum) return slide_with<Kind::sum, 1, 1>(w);
   if (w.kind == Kind::max) return slide_with<Kind::max, 1, 1>(w);
@@ -110,6 +108,62 @@ void slide(const WindowRow& w) {
   if (is(5, 2)) return slide_with<Kind::weighted, 5, 2>(w);
   if (is(7, 1)) return slide_with<Kind::weighted, 7, 1>(w);
   slide_with<Kind::weighted, 1, 1>(w);
+}
+
+// Dense pixels of which a vector holds several are one flat row, whose weights repeat.
+bool is_flat(const WindowRow& w) {
+  const auto is_dense = [&](int64_t stride) { return stride == w.channels; };
+  return w.kind == Kind::weighted && w.channels < width && width % w.channels == 0 && w.stride == 1 &&
+         w.sink_step == 1 && is_dense(w.pixel_stride) && is_dense(w.sink.stride) &&
+         (w.sink.residual == nullptr || is_dense(w.sink.residual_stride));
+}
+
+// The pixels fill whole vectors, and none of them reads padding.
+HWY_FLATTEN void slide_flat(const WindowRow& w, int64_t pixel, int64_t pixels) {
+  constexpr hn::RebindToSigned<decltype(floats)> integers;
+  const auto channels =
+      hn::IndicesFromVec(floats, hn::Iota(integers, 0) & hn::Set(integers, static_cast<int>(w.channels) - 1));
+  const auto repeated = [&](const float* values) {
+    return hn::TableLookupLanes(load(values, Part(w.channels)), channels);
+  };
+  const Sink sink = w.sink.from(pixel, 0);
+  const int64_t end = pixels * w.channels;
+  for (int64_t i = 0; i < end; i += run * width) {
+    // Vectors beyond the end repeat the last, and are not stored.
+    const auto place = [&](int v) { return std::min(i + v * width, end - width); };
+    Vector sums[1][run];
+    for_tile(sums, [](Vector& x, int, int) { x = zero(); });
+    for (int64_t row = 0; row < w.input_count; ++row) {
+      for (int64_t tap = 0; tap < w.taps; ++tap) {
+        const Vector weights = repeated(w.weights + (w.first_taps[row] + tap) * width);
+        const float* input = w.inputs[row] + (w.first + pixel + tap * w.dilation) * w.channels;
+        for_tile(sums, [&](Vector& x, int, int v) { x = hn::MulAdd(load(input + place(v)), weights, x); });
+      }
+    }
+    finish(
+        sums, sink, [&](const float* values, int, int) { return repeated(values); },
+        [&](int, int v) { return load(sink.residual + place(v)); });
+    for_tile(sums, [&](Vector& x, int, int v) {
+      if (i + v * width < end) store(x, sink.data + i + v * width);
+    });
+  }
+}
+
+}  // namespace
+
+void slide(const WindowRow& w) {
+  const int64_t first = std::clamp<int64_t>(-w.first, 0, w.pixels);
+  const int64_t inside = std::min(w.pixels, w.width - w.first - (w.taps - 1) * w.dilation) - first;
+  const int64_t flat = is_flat(w) ? inside * w.channels / width * width / w.channels : 0;
+  if (flat <= 0) return slide_pixels(w);
+  slide_flat(w, first, flat);
+  WindowRow edge = w;
+  edge.pixels = first;
+  slide_pixels(edge);
+  edge.first += first + flat;
+  edge.pixels = w.pixels - first - flat;
+  edge.sink = w.sink.from(first + flat, 0);
+  slide_pixels(edge);
 }
 
 }  // namespace tannin::cpu::simd

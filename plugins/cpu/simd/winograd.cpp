@@ -204,13 +204,6 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
   }
 }
 
-template <typename Body>
-void with_kernel(int kernel, const Body& body) {
-  if (kernel == 2) return body(std::integral_constant<int, 2>());
-  if (kernel == 3) return body(std::integral_constant<int, 3>());
-  body(std::integral_constant<int, 5>());
-}
-
 }  // namespace
 
 void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride) {
@@ -218,7 +211,7 @@ void winograd_input(const float* input, const Patch& patch, int64_t channels, fl
 }
 
 void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride) {
-  with_kernel(weights.kernel, [&](auto size) {
+  with_constant<2, 3, 5>(weights.kernel, [&](auto size) {
     const auto as = [&]<typename Weight>(Weight) {
       (half == 0 ? weights_of<size, 0, Weight> : weights_of<size, side / 2, Weight>)(weights, u, point_stride);
     };
@@ -234,7 +227,7 @@ void winograd_products(const WinogradProducts& products) {
 
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,
                      const Patch& patch) {
-  with_kernel(kernel, [&](auto size) {
+  with_constant<2, 3, 5>(kernel, [&](auto size) {
     const auto transform = is_whole(patch, side + 1 - size) ? output_of<size, true> : output_of<size, false>;
     transform(m, point_stride, columns, sink, patch);
   });
