@@ -74,8 +74,8 @@ void Winograd::launch(Task& task, Window window, const runtime::View& x, const M
   };
 
   task.describe("winograd");
-  task.launch(*transforms_, "transform_weights", grid(tap_size / 4, 4),
-              {weights, u, tap_size, divisor(m_stride / 4), outputs_});
+  task.launch(*transforms_, "transform_weights", grid(tap_size, 1),
+              {weights, u, tap_size, divisor(m_stride), outputs_});
   for (int64_t first = 0; first < patches; first += batch) {
     const int64_t count = std::min(batch, patches - first);
     task.launch(*transforms_, "transform_input", grid(count * inputs_, 1),

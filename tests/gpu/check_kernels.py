@@ -22,6 +22,8 @@ PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
 
 
 class Usage(NamedTuple):
+    """-1 stands for a figure that there is none of."""
+
     registers: int
     spilled_bytes: int
 
@@ -58,12 +60,12 @@ def for_amd(options: argparse.Namespace, source: Path) -> Usage:
 
 def for_intel(device: str, source: Path) -> Usage:
     if "#define ITEM_N 8" in source.read_text():
-        return Usage(0, 0)  # Intel GPUs are never given this tile.
+        return Usage(-1, -1)  # Intel GPUs are never given this tile.
     folder = source.with_suffix(f".{device}")
     run("ocloc", "compile", "-file", source, "-device", device, "--format", "zebin", "-out_dir", folder)
     # It warns of spills, but not of arrays that it leaves in memory. The binary lists both.
     description = next(folder.glob("*.bin")).read_text(errors="replace")
-    return Usage(0, largest(r"usage: +\w+_space\s+size: +(\d+)", description))
+    return Usage(-1, largest(r"usage: +\w+_space\s+size: +(\d+)", description))
 
 
 def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:
@@ -86,8 +88,8 @@ def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:
             cells = []
             for build in targets.values():
                 registers, spilled = map(max, zip(*pool.map(build, members), strict=True))
-                cells.append(f"{registers or '-':>8}{spilled:>8}")
-                is_clean &= spilled == 0
+                cells += [f"{figure if figure >= 0 else '-':>8}" for figure in (registers, spilled)]
+                is_clean &= spilled <= 0
             print(f"{family:24}{len(members):>9}{''.join(cells)}", flush=True)
     return is_clean
 

@@ -35,6 +35,23 @@ INLINE void stage_transposed(local float* stage, int rows, int pitch, global con
   }
 }
 
+// A float16 is a block of four rows of quads. Unlike an array, it stays in registers with every compiler.
+INLINE float16 along_rows(float4 x) { return (float16)(x.xxxx, x.yyyy, x.zzzz, x.wwww); }
+INLINE float16 along_columns(float4 x) { return (float16)(x, x, x, x); }
+INLINE float16 transposed(float16 block) { return block.s048c159d26ae37bf; }
+
+/// The scaled and masked scores of one query, for the four keys from `key` on. `mask` is null if there is none.
+INLINE float4 masked(float4 scores, const Attention* p, global const char* mask, int mask_start, int query, int key) {
+  query = min(query, p->queries - 1);
+  const int count = (p->causal ? min(p->keys, query + 1) : p->keys) - key;
+  float4 bias = 0;
+  if (mask != 0 && count > 0) {
+    const int index = mask_start + query * p->mask_query_stride + key * p->mask_key_stride;
+    bias = widen_x(fetch4_x(mask, index, p->mask_key_stride, count));
+  }
+  return select(scores * p->scale + bias, (float4)(-INFINITY), ((int4)(0, 1, 2, 3) >= count) | (bias == -INFINITY));
+}
+
 KERNEL(attention_group)
 attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_starts), MEMORY(mask),
        PLACES(mask_starts), OUTPUT_PARAMETERS) {
@@ -56,12 +73,12 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
   // The lanes of these two are the four queries. The maximum is finite, so that a masked score adds zero and not NaN.
   float4 largest = -FLT_MAX;
   float4 total = 0;
-  float4 sums[4][VALUE_QUADS];
-  UNROLL for (int i = 0; i < 4; ++i) { UNROLL for (int j = 0; j < VALUE_QUADS; ++j) sums[i][j] = 0; }
+  // With two quads of results for each query, the second lies a row of work-items further on.
+  float16 sums = 0;
+  float16 further_sums = 0;
 
   for (int first_key = 0; first_key < keys; first_key += KEYS) {
-    // A quad of keys for each query.
-    float4 scores[4] = {0, 0, 0, 0};
+    float16 scores = 0;
     for (int depth = 0; depth < p.depth; depth += DEPTH) {
       SYNCHRONIZE();
       stage_transposed((local float*)stage.q, attention_queries, 4 * (DOWN + 1), AT(q), q_start + depth, p.q_stride,
@@ -70,47 +87,27 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
                        p.k_stride, keys - first_key, p.depth - depth);
       SYNCHRONIZE();
       _Pragma("unroll 8") for (int d = 0; d < DEPTH; ++d) {
-        const float4 query = stage.q[d][down];
-        const float4 key = stage.kv[d * (ACROSS + 1) + across];
-        scores[0] += query.x * key;
-        scores[1] += query.y * key;
-        scores[2] += query.z * key;
-        scores[3] += query.w * key;
+        scores += along_rows(stage.q[d][down]) * along_columns(stage.kv[d * (ACROSS + 1) + across]);
       }
     }
 
-    const int own_key = first_key + 4 * across;
-    UNROLL for (int i = 0; i < 4; ++i) {
-      const int query = min(own_query + i, p.queries - 1);
-      const int count = (p.causal ? min(keys, query + 1) : keys) - own_key;
-      float4 bias = 0;
-      if (mask_buffer != 0 && count > 0) {
-        const int index = mask_start + query * p.mask_query_stride + own_key * p.mask_key_stride;
-        bias = widen_x(fetch4_x(AT(mask), index, p.mask_key_stride, count));
-      }
-      scores[i] =
-          select(scores[i] * p.scale + bias, (float4)(-INFINITY), ((int4)(0, 1, 2, 3) >= count) | (bias == -INFINITY));
-    }
-    // From here on a quad of queries for each key.
-    const float16 block = (float16)(scores[0], scores[1], scores[2], scores[3]);
-    const float4 by_key[4] = {block.s048c, block.s159d, block.s26ae, block.s37bf};
-    stage.partial[down][across] = fmax(fmax(by_key[0], by_key[1]), fmax(by_key[2], by_key[3]));
+    // From here on a row is a key, and a column a query.
+    global const char* mask = mask_buffer != 0 ? AT(mask) : 0;
+#define MASKED(lanes, i) masked(scores.lanes, &p, mask, mask_start, own_query + i, first_key + 4 * across)
+    scores = transposed((float16)(MASKED(s0123, 0), MASKED(s4567, 1), MASKED(s89ab, 2), MASKED(scdef, 3)));
+    stage.partial[down][across] = fmax(fmax(scores.s0123, scores.s4567), fmax(scores.s89ab, scores.scdef));
     SYNCHRONIZE();
     const float4 previous = largest;
     UNROLL for (int other = 0; other < ACROSS; ++other) largest = fmax(largest, stage.partial[down][other]);
     const float4 shrink = exp(previous - largest);
-    total *= shrink;
-    UNROLL for (int j = 0; j < 4; ++j) {
-      const float4 weight = exp(by_key[j] - largest);
-      total += weight;
-      stage.weights[4 * across + j][down] = weight;
-    }
-    UNROLL for (int j = 0; j < VALUE_QUADS; ++j) {
-      sums[0][j] *= shrink.x;
-      sums[1][j] *= shrink.y;
-      sums[2][j] *= shrink.z;
-      sums[3][j] *= shrink.w;
-    }
+    const float16 weights = exp(scores - along_columns(largest));
+    total = total * shrink + (weights.s0123 + weights.s4567) + (weights.s89ab + weights.scdef);
+    stage.weights[4 * across][down] = weights.s0123;
+    stage.weights[4 * across + 1][down] = weights.s4567;
+    stage.weights[4 * across + 2][down] = weights.s89ab;
+    stage.weights[4 * across + 3][down] = weights.scdef;
+    sums *= along_rows(shrink);
+    further_sums *= along_rows(shrink);
 
     for (int row = 0; row < min(KEYS, keys - first_key); row += VALUE_ROWS) {
       SYNCHRONIZE();
@@ -123,14 +120,10 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
       }
       SYNCHRONIZE();
       _Pragma("unroll 8") for (int key = 0; key < VALUE_ROWS; ++key) {
-        const float4 weight = stage.weights[row + key][down];
-        UNROLL for (int j = 0; j < VALUE_QUADS; ++j) {
-          const float4 value = stage.kv[key * (VALUES / 4) + j * ACROSS + across];
-          sums[0][j] += weight.x * value;
-          sums[1][j] += weight.y * value;
-          sums[2][j] += weight.z * value;
-          sums[3][j] += weight.w * value;
-        }
+        const float16 weight = along_rows(stage.weights[row + key][down]);
+        local const float4* values = &stage.kv[key * (VALUES / 4) + across];
+        sums += weight * along_columns(values[0]);
+        if (VALUE_QUADS > 1) further_sums += weight * along_columns(values[ACROSS]);
       }
     }
   }
@@ -140,16 +133,14 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
   SYNCHRONIZE();
   total = 0;
   UNROLL for (int other = 0; other < ACROSS; ++other) total += stage.partial[down][other];
-  float4 scale = select(1 / total, (float4)0, total == 0);
-  KEEP_ROLLED for (int query = own_query; query < min(own_query + 4, p.queries); ++query) {
-    UNROLL for (int j = 0; j < VALUE_QUADS; ++j) {
-      const int column = first_value + 4 * (j * ACROSS + across);
-      if (column < p.value_depth) {
-        STORE(batch * p.queries + query, head * p.value_depth + column, min(p.value_depth - column, 4),
-              sums[0][j] * scale.x);
-      }
-      UNROLL for (int i = 1; i < 4; ++i) sums[i - 1][j] = sums[i][j];
+  const float16 scale = along_rows(select(1 / total, (float4)0, total == 0));
+  KEEP_ROLLED for (int quad = 0; quad < VALUE_QUADS; ++quad, sums = further_sums) {
+    const int column = first_value + 4 * (quad * ACROSS + across);
+    const int count = min(p.value_depth - column, 4);
+    sums *= scale;
+    KEEP_ROLLED for (int query = own_query; query < min(own_query + 4, p.queries) && count > 0; ++query) {
+      STORE(batch * p.queries + query, head * p.value_depth + column, count, sums.s0123);
+      sums = sums.s456789abcdef0123;
     }
-    scale = scale.yzwx;
   }
 }

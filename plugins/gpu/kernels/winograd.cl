@@ -2,8 +2,8 @@
 // These are the three transforms. Between them, each of the 36 places of a patch is one matrix product over channels.
 
 /// G g
-INLINE void spread_weights(float4 g0, float4 g1, float4 g2, float4* u) {
-  const float4 even = g0 * (1.0f / 24) + g2 * (1.0f / 6);
+INLINE void spread_weights(float g0, float g1, float g2, float* u) {
+  const float even = g0 * (1.0f / 24) + g2 * (1.0f / 6);
   u[0] = g0 * 0.25f;
   u[1] = (g0 + g2 + g1) * (-1.0f / 6);
   u[2] = (g0 + g2 - g1) * (-1.0f / 6);
@@ -12,22 +12,20 @@ INLINE void spread_weights(float4 g0, float4 g1, float4 g2, float4* u) {
   u[5] = g2;
 }
 
-// From [tap][input][output] to [place][input][output], where one tap has `size` elements in rows of `quads`.
-KERNEL(usual_group) transform_weights(MEMORY(w), MEMORY(u), int size, Divisor quads, int outputs) {
-  int input = get_global_id(0);
-  const int count = outputs - 4 * peel(&input, quads);
-  if (get_global_id(0) >= size / 4) return;
-  const int index = 4 * get_global_id(0);
-  float4 columns[3][6];
+// From [tap][input][output] to [place][input][output], where one tap has `size` elements in rows `stride` apart.
+KERNEL(usual_group) transform_weights(MEMORY(w), MEMORY(u), int size, Divisor stride, int outputs) {
+  const int index = get_global_id(0);
+  int input = index;
+  if (index >= size || peel(&input, stride) >= outputs) return;
+  float columns[3][6];
   UNROLL for (int x = 0; x < 3; ++x) {
-    float4 g[3];
-    UNROLL for (int y = 0; y < 3; ++y) g[y] = convert_float4(load4_w(AT(w), (3 * y + x) * size + index, count));
-    spread_weights(g[0], g[1], g[2], columns[x]);
+    const int top = x * size + index;
+    spread_weights(load_w(AT(w), top), load_w(AT(w), top + 3 * size), load_w(AT(w), top + 6 * size), columns[x]);
   }
   UNROLL for (int y = 0; y < 6; ++y) {
-    float4 row[6];
+    float row[6];
     spread_weights(columns[0][y], columns[1][y], columns[2][y], row);
-    UNROLL for (int x = 0; x < 6; ++x) store4_f32(AT(u), (6 * y + x) * size + index, 4, row[x]);
+    UNROLL for (int x = 0; x < 6; ++x) store4_f32(AT(u), (6 * y + x) * size + index, 1, row[x]);
   }
 }
 
