@@ -8,23 +8,26 @@
 namespace tannin::passes {
 namespace {
 
-bool is_small_constant(Value value) {
-  return is_constant(value) && value.fact().constant->count() <= ir::small_tensor_elements;
-}
+// Constants are hashed by their first bytes, so weights are only read whole if they are very likely the same.
+constexpr size_t hashed_bytes = 512;
+constexpr size_t compared_bytes = 1 << 16;
 
-std::string bytes_of(const ir::Constant& constant) {
-  std::string bytes(constant.stored_bytes(), '\0');
-  constant.read_stored(0, std::as_writable_bytes(std::span(bytes)));
+std::string bytes_of(const ir::Constant& constant, size_t first, size_t most) {
+  std::string bytes(std::min(most, constant.stored_bytes() - first), '\0');
+  constant.read_stored(first, std::as_writable_bytes(std::span(bytes)));
   return bytes;
 }
 
 bool same_value(Value a, Value b) {
   if (a == b) return true;
-  if (!is_small_constant(a) || !is_small_constant(b)) return false;
+  if (!is_constant(a) || !is_constant(b)) return false;
   const ir::Constant& x = *a.fact().constant;
   const ir::Constant& y = *b.fact().constant;
-  return x.type() == y.type() && x.stored_type() == y.stored_type() && x.sizes() == y.sizes() &&
-         bytes_of(x) == bytes_of(y);
+  if (x.type() != y.type() || x.stored_type() != y.stored_type() || x.sizes() != y.sizes()) return false;
+  for (size_t first = 0; &x != &y && first < x.stored_bytes(); first += compared_bytes) {
+    if (bytes_of(x, first, compared_bytes) != bytes_of(y, first, compared_bytes)) return false;
+  }
+  return true;
 }
 
 bool same_body(const Graph& a, const Graph& b);
@@ -59,8 +62,8 @@ bool same_work(const Node& a, const Node& b) {
 size_t hash_of(const Node& node) {
   size_t hash = std::hash<const ir::Op*>()(node.op);
   for (const Value input : node.inputs) {
-    const size_t part = is_small_constant(input) ? std::hash<std::string>()(bytes_of(*input.fact().constant))
-                                                 : std::hash<const ir::Output*>()(&input.output());
+    const size_t part = is_constant(input) ? std::hash<std::string>()(bytes_of(*input.fact().constant, 0, hashed_bytes))
+                                           : std::hash<const ir::Output*>()(&input.output());
     hash = hash * 1000003 + part;
   }
   return hash;

@@ -6,7 +6,7 @@
 
 namespace tannin::passes {
 
-/// Finds common subexpressions. Small constants count as equal if their contents are.
+/// Finds common subexpressions. Constants count as equal if their contents are.
 class Duplicates {
  public:
   /// An earlier node that computes the same. If there is none, returns null and remembers this one.

@@ -114,6 +114,28 @@ Replacement flat_concat(Match& m) {
   return parts.empty() || parts == m.root.inputs ? Replacement{} : m.remake(parts);
 }
 
+// concat(a, b, c) = concat(concat(a, b), c), where the model has concat(a, b) anyway. Then each can be an alias inside
+// the next, and a densely connected block copies nothing.
+Replacement growing_concat(Match& m) {
+  const Values& parts = m.root.inputs;
+  if (parts.size() < 3) return {};
+  const auto starts_parts = [&](const Node& other) {
+    if (!other.is("Concat") || other.outputs[0].uses.empty() || concat_axis(other) != concat_axis(m.root)) return false;
+    const Node* inner = &other;
+    for (size_t end = parts.size() - 1; end >= 2 && inner->is("Concat") && concat_axis(*inner) == concat_axis(other);
+         --end) {
+      if (std::ranges::equal(inner->inputs, std::span(parts).first(end))) return true;
+      if (inner->inputs.size() != 2 || inner->inputs[1] != parts[end - 1]) break;
+      inner = inner->inputs[0].node;
+    }
+    return false;
+  };
+  for (const ir::Use& use : parts[parts.size() - 2].output().uses) {
+    if (starts_parts(*use.node)) return m.remake({use.node->output(), parts.back()});
+  }
+  return {};
+}
+
 // concat(x[a:b], x[b:c]) = x[a:c]
 Replacement concat_of_slices(Match& m) {
   const int64_t axis = concat_axis(m.root);
@@ -168,6 +190,7 @@ const Rules& movement_rules() {
       {"no padding", op("Pad"), no_padding},
       {"gather as slice", op("Gather", {x, constant()}), gather_as_slice},
       {"flat concat", op("Concat"), flat_concat},
+      {"growing concat", op("Concat"), growing_concat},
       {"concat of slices", op("Concat"), concat_of_slices},
       {"slice of rows", any_op_of({"Slice", "Split", "VariadicSplit"}, {view(x).shared()}), slice_of_rows},
   };

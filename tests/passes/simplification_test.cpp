@@ -33,6 +33,26 @@ TEST_F(Simplification, RepeatedWorkIsDoneOnce) {
   EXPECT_EQ(kernels(softmax(x * 2) + softmax(x * 2)), "Chain(multiply) Softmax Chain(add)");
 }
 
+TEST_F(Simplification, WorkOnEqualWeightsIsDoneOnce) {
+  const auto product = [&](float last) {
+    const Tensor weights = random_tensor(element::f32, {4, 1, 6, 3000}, 1);
+    weights.data<float>()[weights.get_size() - 1] = last;
+    return softmax(x.matmul(x.graph->add_constant(weights)));
+  };
+  EXPECT_EQ(kernels(product(1) * product(1)), "MatMul Softmax Chain(multiply)");
+  EXPECT_EQ(kernels(product(1) * product(2)), "MatMul Softmax MatMul Softmax Chain(multiply)");
+}
+
+TEST_F(Simplification, ADenseBlockGrowsOneConcat) {
+  ir::Terms features{softmax(x)};
+  for (int layer = 0; layer < 4; ++layer) features.push_back(s.linear(concat(features, 2), 5));
+  const ir::Graph graph = s.giving({softmax(concat(features, 2))});
+  EXPECT_TRUE(runs_alike_on_the_host(graph, {random_inputs(graph)}));
+  Toy toy;
+  const auto program = toy.compile(graph);
+  for (const auto& node : program->graph().nodes()) EXPECT_TRUE(!node->is("Concat") || node->inputs.size() == 2);
+}
+
 TEST_F(Simplification, MovementThatMovesNothingGoes) {
   const Term none = x.ints({0, 0, 0});
   EXPECT_EQ(kernels(x.transposed({1, 2, 0}).transposed({2, 0, 1})), "");
