@@ -93,9 +93,11 @@ Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, c
       Fact& fact = outputs[i];
       if (step.placement != Placement::inferred) fact = {fact.type, std::move(fact.shape)};
       const int slot = step.outputs[i];
-      shapes.facts[slot] = before != nullptr && is_same(fact, *before->facts[slot])
-                               ? before->facts[slot]
-                               : std::make_shared<Fact>(std::move(fact));
+      if (before != nullptr && is_same(fact, *before->facts[slot])) {
+        shapes.facts[slot] = before->facts[slot];
+      } else {
+        shapes.facts[slot] = std::make_shared<const Fact>(std::move(fact));
+      }
     }
   }
   return shapes;

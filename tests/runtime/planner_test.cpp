@@ -26,8 +26,8 @@ TEST(Planner, TheArenaIsSplitAtTheLargestBuffer) {
 }
 
 TEST(Planner, BlocksInUseTogetherNeverMeet) {
-  std::mt19937 random(1);
   for (int trial = 0; trial < 200; ++trial) {
+    std::mt19937 random(trial);
     std::vector<Lifetime> blocks(1 + random() % 40);
     for (Lifetime& block : blocks) {
       const int first = static_cast<int>(random() % 30);

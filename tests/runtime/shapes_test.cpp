@@ -1,7 +1,5 @@
 #include <gmock/gmock.h>
 
-#include <random>
-
 #include "tests/support/sketch.hpp"
 
 namespace tannin::test {
@@ -45,9 +43,7 @@ TEST(DynamicShapes, EveryBatchSlotGivesTheSingleAnswer) {
   for (const std::string& device : device_names()) {
     Runner runner(graph, device);
     const Tensor single = runner.run({image})[0];
-    std::mt19937 random(1);
-    for (int call = 0; call < 40; ++call) {
-      const int64_t batch = 1 + random() % 8;
+    for (const int64_t batch : ir::to_ints(random_tensor(element::i64, {40}, 1, 1, 8))) {
       ASSERT_TRUE(is_close(runner.run({repeated(image, batch)})[0], repeated(single, batch)))
           << device << ", batch " << batch;
     }

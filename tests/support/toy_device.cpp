@@ -70,6 +70,7 @@ class ToyTask final : public Task {
  private:
   void copy() const {
     std::vector<Tensor> tensors;
+    tensors.reserve(bound_.size());
     for (const View& view : bound_) tensors.push_back(memory_behind(view.buffer != nullptr ? &view : nullptr));
     ir::copy_regions(regions_, tensors, std::span(tensors).last(outputs_.size()));
   }
