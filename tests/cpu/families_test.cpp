@@ -126,6 +126,17 @@ TEST(Cpu, ResizeIsRight) {
   }
 }
 
+TEST(Cpu, ResizeTakesAnyAxes) {
+  for (int seed = 0; seed < 40; ++seed) {
+    Draw draw(seed);
+    const Term x = draw.input(joined(draw.each(draw.between(0, 3), 2, 7), {draw.width()}));
+    Ints sizes = x.fact().sizes();
+    for (int64_t& size : sizes) size = draw.flag() ? size : draw.between(1, 12);
+    const ir::Attributes how{{"mode", std::string(draw.of({"nearest", "linear", "cubic"}))}};
+    ASSERT_TRUE(draw.matches(x.apply("Interpolate", {x.ints(sizes)}, how) + 1)) << seed;
+  }
+}
+
 TEST(Cpu, GatherWrapsNegativeIndicesAndZeroesTheRest) {
   for (int seed = 0; seed < 30; ++seed) {
     Draw draw(seed);

@@ -1,10 +1,9 @@
-// A channels-last Interpolate. Each output line blends some input lines, and then resamples the blend along the width.
-
 #include "ir/ops/resize.hpp"
 
 #include <array>
 #include <numeric>
 
+#include "ir/ops/reduction.hpp"
 #include "plugins/cpu/epilogue.hpp"
 #include "plugins/cpu/family.hpp"
 
@@ -17,6 +16,7 @@ ir::AxisFilter identity(int64_t size) {
   return filter;
 }
 
+// In channels-last, each output line blends some input lines, and then resamples the blend along the width.
 class ResizeJob final : public Job {
  public:
   ResizeJob(const Machine& machine, const Operands& operands)
@@ -80,11 +80,59 @@ class ResizeJob final : public Job {
   int64_t weights_;
 };
 
+// In any other layout, one axis after another. Those that shrink most go first.
+class AxisByAxisJob final : public Job {
+ public:
+  AxisByAxisJob(const Machine& machine, const Operands& operands)
+      : Job(machine, "resize by axes"), filters_(filters_of(operands.call)) {
+    const View& input = *operands.inputs[0];
+    const View& output = *operands.outputs[0];
+    ir::Ints axes;
+    for (int64_t axis = 0; axis < std::ssize(filters_); ++axis) {
+      if (filters_[axis]) axes.push_back(axis);
+    }
+    std::ranges::stable_sort(axes, {},
+                             [&](int64_t axis) { return 1.0 * filters_[axis]->output / filters_[axis]->input; });
+    std::function<float*()> from = [&input] { return data_of(input); };
+    if (axes.empty())
+      add_stage(1, 0, [&](int64_t, float*) { std::copy_n(data_of(input), input.count(), data_of(output)); });
+    ir::Ints sizes = input.sizes;
+    for (const int64_t axis : axes) {
+      const ir::Extents extents = ir::extents_of(sizes, {axis, axis + 1});
+      sizes[axis] = output.sizes[axis];
+      std::function<float*()> to = [&output] { return data_of(output); };
+      if (axis != axes.back()) to = [this, offset = reserve_shared(ir::product(sizes))] { return shared(offset); };
+      add_pass(*filters_[axis], extents, std::exchange(from, to), to);
+    }
+  }
+
+ private:
+  void add_pass(const ir::AxisFilter& filter, ir::Extents e, const std::function<float*()>& from,
+                const std::function<float*()>& to) {
+    add_loop(e.outer * filter.output, 2.0 * filter.taps * vectors_in(e.inner), 0, [=, &filter](Range rows, float*) {
+      for (int64_t row = rows.first, count = 0; row < rows.last; row += count) {
+        const int64_t first = row % filter.output;
+        count = std::min(rows.last - row, filter.output - first);
+        simd::resample({from() + row / filter.output * e.middle * e.inner, e.inner},
+                       &filter.indices[first * filter.taps], &filter.weights[first * filter.taps], filter.taps, count,
+                       e.inner, {to() + row * e.inner, e.inner});
+      }
+    });
+  }
+
+  std::vector<std::optional<ir::AxisFilter>> filters_;
+};
+
+bool is_channels_last(const ir::Call& call) { return call.node().channels_last; }
+
+Recipe create(const ir::Call& call, WeightStore& /*weights*/) {
+  if (is_channels_last(call)) return {prepare<ResizeJob>};
+  return {.prepare = prepare<AxisByAxisJob>, .takes_row_strides = false};
+}
+
 }  // namespace
 
-const Family resize_family{[](const ir::Call& call) {
-                             return call.node().channels_last && call.node().is("Interpolate") && takes_floats(call);
-                           },
-                           [](const ir::Call&, WeightStore&) { return Recipe{prepare<ResizeJob>}; }, always};
+const Family resize_family{[](const ir::Call& call) { return call.node().is("Interpolate") && takes_floats(call); },
+                           create, is_channels_last};
 
 }  // namespace tannin::cpu
