@@ -8,6 +8,7 @@
 #include "ir/ops/reduction.hpp"
 #include "ir/ops/signature.hpp"
 #include "ir/ops/table.hpp"
+#include "ir/term.hpp"
 #include "system/error.hpp"
 
 namespace tannin::ir {
@@ -146,6 +147,29 @@ Facts infer_lrn(const Call& call) {
 
 // y = x / (bias + alpha / size^axes * sum(x^2))^beta. Along each listed axis the sum runs over `size` neighbours,
 // from (size - 1) / 2 before the element.
+Values decompose_lrn(const Call& call, Graph& graph, const Values& inputs) {
+  constexpr int64_t longest_unrolled = 32;
+  const Attributes& attributes = call.attributes();
+  const int64_t size = attributes.integer("size");
+  const std::optional<std::vector<bool>> listed = listed_axes(call);
+  if (!listed || size > longest_unrolled) return {};
+  const Term x(graph, inputs[0]);
+  Term sums = x * x;
+  double alpha = attributes.real("alpha");
+  for (int64_t axis = 0; axis < x.rank(); ++axis) {
+    if (!(*listed)[axis]) continue;
+    Ints before(x.rank());
+    Ints after(x.rank());
+    before[axis] = (size - 1) / 2;
+    after[axis] = size / 2;
+    const Term terms = sums.padded(x.ints(before), x.ints(after));
+    sums = terms.slice(axis, size - 1, Dim::infinity);
+    for (int64_t i = 0; i + 1 < size; ++i) sums = sums + terms.slice(axis, i, i + 1 - size);
+    alpha /= size;
+  }
+  return {x * (sums * alpha + attributes.real("bias")).apply("Power", {x.like(-attributes.real("beta"))})};
+}
+
 void evaluate_lrn(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   const Attributes& attributes = call.attributes();
   const int64_t size = attributes.integer("size");
@@ -204,7 +228,8 @@ const Rows rows{
      .attributes = {{"alpha", 1e-4}, {"beta", 0.75}, {"bias", 1.0}, {"size", int64_t{1}}},
      .host_inputs = {1},
      .infer = infer_lrn,
-     .evaluate = evaluate_lrn},
+     .evaluate = evaluate_lrn,
+     .decompose = decompose_lrn},
 };
 
 }  // namespace

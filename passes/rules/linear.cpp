@@ -52,6 +52,55 @@ Replacement global_average(Match& m) {
   return m.make("ReduceMean", {m.input(0), m.graph.add_ints(space)}, {{"keep_dims", true}});
 }
 
+// An adaptive pool whose windows are evenly spaced and of one size is a plain pool.
+Replacement even_pool(Match& m) {
+  if (m.root.outputs.size() > 1 && !m.root.outputs[1].uses.empty()) return {};
+  Ints kernel;
+  Ints strides;
+  for (const int64_t axis : axis_range(2, rank_of(m.input(0)))) {
+    const Dim input = dims_of(m.input(0))[axis];
+    const Dim output = dims_of(m.output())[axis];
+    if (!input.is_static() || !output.is_static() || output.is(0) || input.value() < output.value()) return {};
+    if (input.value() % output.value() > 1) return {};
+    strides.push_back(input.value() / output.value());
+    kernel.push_back(ir::ceil_div(input.value(), output.value()));
+  }
+  if (std::ranges::count(kernel, 1) == std::ssize(kernel)) return m.input(0);
+  return m.make(m.root.is("AdaptiveMaxPool") ? "MaxPool" : "AvgPool", {m.input(0)},
+                {{"kernel", kernel}, {"strides", strides}});
+}
+
+// The same numbers as f32, if they are 8-bit integers or differences of those.
+Value bytes_as_floats(Graph& graph, Value value, int depth = 2) {
+  const Node& node = *value.node;
+  const auto converted = [&](Value x) { return graph.add("Convert", {x}, {{"destination_type", element::f32}}); };
+  if (is_constant(value)) {
+    const ir::Constant& contents = *value.fact().constant;
+    if (contents.stored_type().bitwidth() <= 8) return graph.add_constant(contents.widened(element::f32));
+    return std::ranges::all_of(*value.fact().ints(), [](int64_t x) { return x > -256 && x < 256; }) ? converted(value)
+                                                                                                    : Value{};
+  }
+  if (node.is("Convert")) {
+    const element::Type type = node.inputs[0].fact().type;
+    return type.is_integral() && type.bitwidth() <= 8 ? converted(node.inputs[0]) : Value{};
+  }
+  if (depth == 0 || !(node.is("Subtract") || node.op->is_view)) return {};
+  Values inputs = node.inputs;
+  for (Value& input : std::span(inputs).first(node.op->is_view ? 1 : 2)) {
+    input = bytes_as_floats(graph, input, depth - 1);
+    if (!input) return {};
+  }
+  return graph.add_like(node, inputs).output();
+}
+
+// f32(a b) = f32(a) f32(b) for quantized operands. Their products are exact in f32, and the sum is rounded either way.
+Replacement integer_product(Match& m) {
+  const Node& product = *m.input(0).node;
+  if (m.output().fact().type != element::f32 || m.input(0).fact().type != element::i32) return {};
+  const Values operands{bytes_as_floats(m.graph, product.inputs[0]), bytes_as_floats(m.graph, product.inputs[1])};
+  return operands[0] && operands[1] ? m.graph.add_like(product, operands).output() : Value{};
+}
+
 Replacement max_pool_without_indices(Match& m) {
   if (m.root.outputs.size() == 1 || !m.root.outputs[1].uses.empty()) return {};
   return m.make("MaxPool", m.root.inputs, m.root.attributes);
@@ -184,6 +233,8 @@ const Rules& linear_rules() {
   static const Rules rules{
       {"padded convolution", any_op_of({"Convolution", "GroupConvolution"}, {op("Pad").shared()}), padded_convolution},
       {"global average", any_op_of({"AvgPool", "AdaptiveAvgPool"}), global_average},
+      {"even pool", any_op_of({"AdaptiveAvgPool", "AdaptiveMaxPool"}), even_pool},
+      {"integer product", op("Convert", {any_op_of({"MatMul", "Convolution", "GroupConvolution"})}), integer_product},
       {"max pool without indices", op("MaxPool"), max_pool_without_indices},
       {"transposed weights", op("MatMul"), [](Match& m) { return transposed_operand(m, is_constant); }},
       unflattened_matmul(),

@@ -181,7 +181,11 @@ void Interpreter::run_tile(const int64_t* offsets, int64_t rows, int64_t row_ste
     tiles[i] = {slot(stream.slot), is_broadcast ? 1 : columns, is_broadcast};
     if (i == 0) continue;
     for_runs(offsets[i], stride_of(stream), rows, tiles[i].stride, [&](int64_t first, int64_t place, size_t count) {
-      ir::load<float>(stream.view->type, data_of<void>(*stream.view), first, {slot(stream.slot) + place, count});
+      const element::Type type = stream.view->type;
+      const std::byte* array = data_of<std::byte>(*stream.view) + first * type.size();
+      const std::span values(slot(stream.slot) + place, count);
+      const int64_t done = simd::to_floats(type, array, std::ssize(values), values.data());
+      if (done < std::ssize(values)) ir::load<float>(type, array, done, values.subspan(done));
     });
   }
 
@@ -205,7 +209,11 @@ void Interpreter::run_tile(const int64_t* offsets, int64_t rows, int64_t row_ste
   const Stream& output = streams_[0];
   if (output.slot < 0) return;
   for_runs(offsets[0], stride_of(output), rows, columns, [&](int64_t first, int64_t place, size_t count) {
-    ir::store<float>(output.view->type, data_of<void>(*output.view), first, {slot(output.slot) + place, count});
+    const element::Type type = output.view->type;
+    std::byte* array = data_of<std::byte>(*output.view) + first * type.size();
+    const std::span values(slot(output.slot) + place, count);
+    const int64_t done = simd::from_floats(type, values.data(), std::ssize(values), array);
+    if (done < std::ssize(values)) ir::store<float>(type, array, done, values.subspan(done));
   });
 }
 

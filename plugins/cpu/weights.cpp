@@ -1,5 +1,8 @@
 #include "plugins/cpu/weights.hpp"
 
+#include <array>
+#include <cstring>
+
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
 #include "system/memory.hpp"
@@ -17,12 +20,33 @@ void run_alone(const Stage& stage, int threads, const std::shared_ptr<runtime::L
   Team(threads, ledger).run(stages);
 }
 
+// An f16 holds any of these exactly.
+bool is_byte(element::Type type) { return type == element::i8 || type == element::u8; }
+
+// From the second half of the memory to all of it.
+void widen_bytes(element::Type type, std::byte* memory, size_t count) {
+  static const auto halves = [] {
+    std::array<float16, 384> table;
+    for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(i) - 128;
+    return table;
+  }();
+  const std::byte sign{static_cast<uint8_t>(type == element::i8 ? 128 : 0)};
+  const int offset = type == element::i8 ? 0 : 128;
+  for (size_t i = 0; i < count; ++i) {
+    const int value = std::to_integer<int>(memory[count + i] ^ sign) + offset;
+    std::memcpy(memory + i * sizeof(float16), &halves[value], sizeof(float16));
+  }
+}
+
 void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
   const Packing& packing = weights.packing;
   const int64_t first = rows.first * packing.row_length();
   const size_t count = rows.size() * packing.row_length();
   auto* bytes = reinterpret_cast<std::byte*>(staging);
-  if (packing.is_half()) {
+  if (packing.is_half() && is_byte(weights.source->stored_type())) {
+    weights.source->read_stored(first, {bytes + count, count});
+    widen_bytes(weights.source->stored_type(), bytes, count);
+  } else if (packing.is_half()) {
     weights.source->read_stored(first * packing.element_bytes(), {bytes, count * packing.element_bytes()});
   } else {
     weights.source->read(first, {staging, count});
@@ -34,7 +58,7 @@ void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
 
 const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
                                       bool may_stay_half) {
-  const bool is_half = may_stay_half && source->stored_type() == element::f16;
+  const bool is_half = may_stay_half && (source->stored_type() == element::f16 || is_byte(source->stored_type()));
   for (auto [same, end] = by_source_.equal_range(source.get()); same != end; ++same) {
     if (same->second->packing.shape() == shape && same->second->packing.is_half() == is_half) return *same->second;
   }

@@ -17,7 +17,8 @@ struct PackedWeights {
 /// The packed weights of a model, in one block and in the order of their use.
 class WeightStore {
  public:
-  /// The result has no data until `fill`. With `may_stay_half`, weights that are stored as f16 are not widened.
+  /// The result has no data until `fill`. With `may_stay_half`, weights that are stored as f16 or as bytes are held as
+  /// f16.
   const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
                            bool may_stay_half);
   /// Streams every weight from its file into its place.

@@ -30,9 +30,10 @@ class Draw {
     sizes_.push_back(sizes);
     return trial.input(sizes, type);
   }
-  /// A constant of either stored type, or now and then an input.
+  /// A constant of some stored type, or now and then an input.
   ir::Term weights(const ir::Ints& sizes) {
-    return between(0, 4) == 0 ? input(sizes) : trial.weights(sizes, of({element::f32, element::f16}));
+    return between(0, 4) == 0 ? input(sizes)
+                              : trial.weights(sizes, of({element::f32, element::f32, element::f16, element::i8}));
   }
 
   /// What fits in registers, what needs the interpreter, or both.

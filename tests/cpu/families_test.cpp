@@ -28,6 +28,29 @@ TEST(Cpu, ActivationsAreWithinAFewUlpOverTheWholeRange) {
   }
 }
 
+TEST(Cpu, ConversionsSaturateAndKeepSpecialValues) {
+  ir::Reals values{NAN, INFINITY, -INFINITY, -0.9, 0.9, 127.9, -128.9, 255.5, 300, -3e9, 65504, 1e-7};
+  for (int i = -130; i < 260; ++i) values.push_back(i);
+  const Tensor floats = ir::make_tensor(element::f32, {std::ssize(values)}, values);
+  for (const element::Type type : {element::u8, element::i8, element::boolean, element::f16, element::i32}) {
+    Trial trial("CPU");
+    const Tensor narrow = ir::make_tensor(type, {std::ssize(values)}, values);
+    trial.output(trial.input({std::ssize(values)}).to(type));
+    trial.output(trial.input({std::ssize(values)}, type).to(element::f32));
+    const std::vector<Tensor> outputs = run(trial.graph, "CPU", {floats, narrow});
+    EXPECT_TRUE(elements_match(outputs[0], narrow)) << type;
+
+    EXPECT_TRUE(elements_match(outputs[1], run(trial.graph, "REFERENCE", {floats, narrow})[1])) << type;
+  }
+}
+
+TEST(Cpu, WeightsThatAreNotFiniteStaySoAsF16) {
+  Trial trial("CPU");
+  const ir::Constant stored(ir::make_tensor(element::f16, {1, 4}, ir::Reals{INFINITY, -INFINITY, NAN, 6e-8}));
+  trial.output(trial.input({1, 1}).matmul(trial.graph.add_constant(stored.widened(element::f32))));
+  EXPECT_TRUE(trial.matches({{1, 1}}));
+}
+
 TEST(Cpu, ChainsBroadcastAndConvert) {
   for (int seed = 0; seed < 150; ++seed) {
     Draw draw(seed);

@@ -53,6 +53,32 @@ TEST_F(Simplification, ADenseBlockGrowsOneConcat) {
   for (const auto& node : program->graph().nodes()) EXPECT_TRUE(!node->is("Concat") || node->inputs.size() == 2);
 }
 
+TEST_F(Simplification, AdaptivePoolsWithEvenWindowsArePlain) {
+  const Term image = s.input({1, 3, 12, 13});
+  EXPECT_EQ(kernels(image.apply("AdaptiveAvgPool", {x.ints({4, 6})})), "Transpose AvgPool Transpose");
+  EXPECT_EQ(kernels(image.apply("AdaptiveMaxPool", {x.ints({3, 13})})), "Transpose MaxPool Transpose");
+  EXPECT_EQ(kernels(image.apply("AdaptiveAvgPool", {x.ints({12, 13})})), "");
+  EXPECT_EQ(kernels(image.apply("AdaptiveAvgPool", {x.ints({5, 5})})), "AdaptiveAvgPool");
+}
+
+TEST_F(Simplification, AProductOfBytesThatBecomesFloatsIsDoneInFloats) {
+  const auto product_type = [&](element::Type type) {
+    Sketch own;
+    const Term values = own.input({3, 40}, type);
+    const Term a = values.to(element::i32) - own.input({1}, element::u8).to(element::i32);
+    const Term b(*a.graph, a.graph->add_constant(random_tensor(element::i8, {40, 50}, 1, -128, 127)));
+    const ir::Graph graph = own.giving({a.matmul(b.to(element::i32)).to(element::f32)});
+    EXPECT_TRUE(runs_alike_on_the_host(
+        graph, {{random_tensor(type, {3, 40}, 2, 0, 255), random_tensor(element::u8, {1}, 3, 0, 255)}}, 0));
+    Toy toy;
+    const auto program = toy.compile(graph);
+    const auto nodes = program->graph().nodes();
+    return (*std::ranges::find_if(nodes, [](const auto& node) { return node->is("MatMul"); }))->inputs[0].fact().type;
+  };
+  EXPECT_EQ(product_type(element::u8), element::f32);
+  EXPECT_EQ(product_type(element::i32), element::i32);
+}
+
 TEST_F(Simplification, MovementThatMovesNothingGoes) {
   const Term none = x.ints({0, 0, 0});
   EXPECT_EQ(kernels(x.transposed({1, 2, 0}).transposed({2, 0, 1})), "");

@@ -79,6 +79,14 @@ HWY_INLINE Vector log(Vector x) { return all_within(x, 1e-37F, 1e38F) ? hn::Log(
 HWY_INLINE Vector sin(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Sin(floats, x) : by_lane(::sinf, x); }
 HWY_INLINE Vector cos(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Cos(floats, x) : by_lane(::cosf, x); }
 
+// The error of e^(y log x) grows with the exponent, and whole powers of whole numbers must be exact.
+HWY_INLINE Vector power(Vector x, Vector y) {
+  const Vector exponent = y * hn::Log(floats, x);
+  return all_within(x, 1e-37F, 1e38F) && all_within(exponent, -4, 4) && hn::AllFalse(floats, y == hn::Floor(y))
+             ? exp(exponent)
+             : by_lane(::powf, x, y);
+}
+
 // log(1 + e^x) = max(x, 0) + log(1 + e^-|x|)
 HWY_INLINE Vector softplus(Vector x) { return at_least(x, zero()) + hn::Log1p(floats, decay(hn::Neg(hn::Abs(x)))); }
 
@@ -149,7 +157,7 @@ FormulaLoop loop_of(ir::Formula formula) {
     case multiply: return of([](V x, V y) { return x * y; });
     case divide: return of([](V x, V y) { return x / y; });
     case mod: return of([](V x, V y) { return by_lane(::fmodf, x, y); });
-    case power: return of([](V x, V y) { return by_lane(::powf, x, y); });
+    case power: return of([](V x, V y) { return simd::power(x, y); });
     case minimum: return of([](V x, V y) { return simd::minimum(x, y); });
     case maximum: return of([](V x, V y) { return simd::maximum(x, y); });
     case squared_difference: return of([](V x, V y) { return (x - y) * (x - y); });

@@ -31,7 +31,10 @@ HWY_INLINE Vector zero() { return hn::Zero(floats); }
 
 HWY_INLINE Vector load(const float* from) { return hn::LoadU(floats, from); }
 HWY_INLINE Vector load(const Half* from) {
-  return hn::PromoteTo(floats, hn::LoadU(hn::Rebind<Half, decltype(floats)>(), from));
+  const Vector x = hn::PromoteTo(floats, hn::LoadU(hn::Rebind<Half, decltype(floats)>(), from));
+  if constexpr (HWY_TARGET != HWY_SSE4) return x;
+  // Without an instruction for it, Highway reads the exponent of infinity and NaN as that of 2^16.
+  return hn::IfThenElse(hn::Abs(x) >= all(0x1p16F), hn::Or(x, all(infinity)), x);
 }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
 

@@ -220,6 +220,12 @@ using FormulaLoop = void (*)(const Matrix* arguments, int64_t rows, int64_t colu
 /// Null if there is none. Booleans are the floats 0 and 1, and `convert` copies.
 FormulaLoop loop_of(ir::Formula formula);
 
+// convert.cpp
+
+/// Both convert as many whole vectors as they can, which for most types is none, and return the elements done.
+int64_t to_floats(element::Type type, const void* array, int64_t count, float* values);
+int64_t from_floats(element::Type type, const float* values, int64_t count, void* array);
+
 // reduce.cpp
 
 enum class Fold : uint8_t { sum, product, min, max, magnitudes, squares };
