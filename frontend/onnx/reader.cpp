@@ -1,5 +1,7 @@
 #include "frontend/onnx/reader.hpp"
 
+#include <algorithm>
+
 #include "frontend/assembly.hpp"
 #include "frontend/onnx/scope.hpp"
 #include "system/error.hpp"
@@ -10,12 +12,14 @@ namespace {
 constexpr int oldest_opset = 7;
 constexpr int newest_opset = 29;
 
-void check_opset(const Opsets& opsets) {
-  const auto standard = opsets.find("");
-  require(standard == opsets.end() || (standard->second >= oldest_opset && standard->second <= newest_opset),
-          "It uses ONNX opset {}; Tannin reads {} to {}. Export it with one of those, or convert it with "
-          "`onnx.version_converter`.",
-          standard == opsets.end() ? 0 : standard->second, oldest_opset, newest_opset);
+void check_opset(const ModelMessage& model) {
+  const int64_t opset = model.opsets.contains("") ? model.opsets.at("") : oldest_opset;
+  const auto node = std::ranges::find(model.graph.nodes, "", &NodeMessage::domain);
+  if (node == model.graph.nodes.end() || (opset >= oldest_opset && opset <= newest_opset)) return;
+  fail(
+      "Its {} is of ONNX opset {}; Tannin reads {} to {}. Export the model with one of those, or convert it with "
+      "`onnx.version_converter`.",
+      node->op, opset, oldest_opset, newest_opset);
 }
 
 void find_unsupported(const ModelMessage& model, const GraphMessage& graph, UnsupportedOps& unsupported) {
@@ -50,7 +54,7 @@ void add_inputs(const GraphMessage& message, Scope& scope) {
 ir::Graph read(std::string_view content, const std::shared_ptr<const system::File>& file) {
   const ModelMessage model = parse_model(content);
   require(!model.opsets.empty(), "It names no opset, so it is damaged or was cut short. Fetch it again.");
-  check_opset(model.opsets);
+  check_opset(model);
   UnsupportedOps unsupported;
   find_unsupported(model, model.graph, unsupported);
   for (const FunctionMessage& function : model.functions) find_unsupported(model, function.graph, unsupported);

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/ops/windows.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "system/error.hpp"
@@ -78,6 +79,16 @@ ir::Attributes pooling_of(S s, const ir::Attributes& own) {
   all.set("kernel", s.ints("kernel_shape"));
   if (s.flag("ceil_mode") && all.find("auto_pad") == nullptr) all.set("rounding_type", std::string("ceil_torch"));
   return all;
+}
+
+// Where a window hangs over the pads, the divisor is that of PyTorch, whose exports these are. PyTorch has no dilated
+// pool, and for that the standard's own case and ONNX Runtime disagree.
+Term average_pool(S s) {
+  const Ints dilations = s.ints("dilations");
+  require(
+      !s.flag("ceil_mode") || !s.flag("count_include_pad") || std::ranges::count(dilations, 1) == std::ssize(dilations),
+      "Runtimes disagree on its divisor with dilations, ceil_mode and count_include_pad. Pad its input instead.");
+  return s[0].apply("AvgPool", {}, pooling_of(s, {{"exclude-pad", !s.flag("count_include_pad")}}));
 }
 
 Terms max_pool(S s) {
@@ -239,8 +250,7 @@ Term non_max_suppression(S s) {
 
 const Translators rows{
     {"AffineGrid", affine_grid},
-    {"AveragePool",
-     [](S s) { return s[0].apply("AvgPool", {}, pooling_of(s, {{"exclude-pad", !s.flag("count_include_pad")}})); }},
+    {"AveragePool", average_pool},
     {"CausalConvWithState", causal_convolution},
     {"Col2Im", col2im},
     {"Conv", [](S s) { return convolution(s, s[0], s[1], s.optional(2)); }},
