@@ -1,6 +1,5 @@
 #include "plugins/cpu/product.hpp"
 
-
 namespace tannin::cpu {
 
 Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Panels& panels)
@@ -67,7 +66,7 @@ void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
         g.a = whole.a + depths.first * whole.a_step;
       }
       g.c = is_last ? whole.c : simd::Sink{partial, width};
-      
+
       g.c_rows = is_last ? whole.c_rows : nullptr;
       g.ahead_bytes = g.segments * g.depth * step_bytes;
       g.ahead = static_cast<const std::byte*>(g.b) + g.ahead_bytes;

@@ -24,10 +24,7 @@ class Copy {
     constexpr int64_t square_side = 64;
     const int64_t most_inner = transposes_ ? piece_elements / std::min(outer_.size, square_side) : piece_elements;
     inner_parts_ = ceil_div(inner_.size, most_inner);
-    outer_parts_ = ceil_div(outer_.size, std::max<int64_t>(16, piece_elements / std::min(inner_.size, most_inner)));
-    if (!transposes_)
-      outer_parts_ =
-          std::max(outer_parts_, std::min(outer_.size, outer_.size * inner_.size / inner_parts_ / piece_elements));
+    outer_parts_ = ceil_div(outer_.size, piece_elements / std::min(inner_.size, most_inner));
   }
 
   int64_t pieces() const {

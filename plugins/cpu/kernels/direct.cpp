@@ -31,7 +31,7 @@ class DirectJob final : public ConvolutionJob {
     const int64_t taps = is_pointwise_ ? 0 : most(phases, &Phase::taps);
     ScratchLayout layout;
     layout.add(rows * weights.panels().widest());
-    table_ = layout.add<float*>(rows * taps);
+    table_ = layout.add<float*>(rows * (joins_taps_ ? std::min(taps, c.kernel[0] * c.kernel[1]) : taps));
     output_rows_ = layout.add<int64_t>(rows);
     edges_ = layout.add(joins_taps_ ? rows * taps * c.inputs : 0);
     add_stage(tiling_.chunks(), layout.size(),

@@ -15,7 +15,7 @@ void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels
   const auto& [depth, height, width] = phase.axes;
 
   const int64_t lines = input.sizes[0] * phase.lines();
-  
+
   const int64_t threads = job.machine.threads;
   const bool by_channels = job.machine.splits_columns(lines * width.positions.size(), channels) || lines < threads;
   const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;

@@ -6,7 +6,7 @@
 #include <bit>
 #include <cmath>
 
-#include "plugins/cpu/kernels/winograd_plan.hpp"
+#include "plugins/cpu/kernels/winograd_tiles.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -16,14 +16,6 @@ constexpr int points = simd::winograd_points;
 constexpr int half_points = points / 2;
 // Between the arrays of two points, so that their 36 streams do not fall into the same cache sets.
 constexpr int64_t skew = 16;
-
-// Bit i says whether first + i * step is in the range.
-uint32_t bits_inside(int64_t first, int64_t step, int count, Range range) {
-  if (first >= range.first && first + (count - 1) * step < range.last) return (1U << count) - 1;
-  uint32_t bits = 0;
-  for (int i = 0; i < count; ++i, first += step) bits |= (range.contains(first) ? 1U : 0U) << i;
-  return bits;
-}
 
 class WinogradJob final : public ConvolutionJob {
  public:
@@ -85,65 +77,6 @@ class WinogradJob final : public ConvolutionJob {
     return {piece * p_.piece_channels, std::min(c.inputs, (piece + 1) * p_.piece_channels)};
   }
 
-  // Calls body(image, y, tiles along the width, the first one's place in the block) for each line of tiles in a block.
-  template <typename Body>
-  void for_tile_lines(int64_t block, const Body& body) const {
-    const Range tiles = p_.tiles_of(block);
-    for (int64_t tile = tiles.first; tile < tiles.last;) {
-      const int64_t line = tile / p_.axes[2].count;
-      const int64_t first = tile % p_.axes[2].count;
-      const Range run{first, std::min(p_.axes[2].count, first + tiles.last - tile)};
-      body(line / p_.axes[1].count, p_.axes[1].position(line % p_.axes[1].count), run, tile - tiles.first);
-      tile += run.size();
-    }
-  }
-
-  // Calls body(patch of input pixels, its row in the GEMMs' a) for each tile that a block reads. With `whole_lines`,
-  // only for the first of each line, and with the columns that the line would cover without dilation.
-  template <typename Body>
-  void for_input_tiles(int64_t block, bool whole_lines, const Body& body) const {
-    const Range slices = p_.slices_of(block);
-    const int64_t tiles = p_.tiles_of(block).size();
-    for (int64_t slice = 0; slice < slices.size() + p_.halo; ++slice) {
-      for_tile_lines(block, [&](int64_t image, int64_t position, Range run, int64_t place) {
-        const auto& [depth, height, width] = phases[0].axes;
-        const int64_t z = depth.input(p_.axes[0].position(slices.first + slice), 0);
-        const int64_t y = height.input(position, 0);
-        const int64_t line = ((image * depth.input_size + z) * height.input_size + y) * width.input_size;
-        const uint32_t ys = depth.has_input(z) ? bits_inside(y, height.tap_step, side, {0, height.input_size}) : 0;
-        for (int64_t i = 0; i < (whole_lines ? 1 : run.size()); ++i) {
-          const int64_t x = width.input(p_.axes[2].position(run.first + i), 0);
-          body(simd::Patch{line + x, height.tap_step * width.input_size, width.tap_step, ys,
-                           bits_inside(x, width.tap_step, side, {0, width.input_size})},
-               slice * tiles + place + i, Range{x, x + run.size() * p_.outputs + p_.kernel - 1});
-        }
-      });
-    }
-  }
-
-  // The same for the output pixels of one phase, and the rows of the GEMMs' c.
-  template <typename Body>
-  void for_output_tiles(const Phase& phase, int64_t block, bool whole_lines, const Body& body) const {
-    const Range slices = p_.slices_of(block);
-    const int64_t tiles = p_.tiles_of(block).size();
-    for (int64_t slice = 0; slice < slices.size(); ++slice) {
-      for_tile_lines(block, [&](int64_t image, int64_t y, Range run, int64_t place) {
-        const auto& [depth, height, width] = phase.axes;
-        const int64_t z = p_.axes[0].position(slices.first + slice);
-        if (!depth.positions.contains(z)) return;
-        const int64_t line = Line(phase, image, z, y).output_pixel(0);
-        const uint32_t ys = bits_inside(y, height.tap_step, p_.outputs, height.positions);
-        for (int64_t i = 0; i < (whole_lines ? 1 : run.size()); ++i) {
-          const int64_t x = p_.axes[2].position(run.first + i);
-          body(simd::Patch{line + x * width.output_step, height.tap_step * height.output_step * width.output_size,
-                           width.tap_step * width.output_step, ys,
-                           bits_inside(x, width.tap_step, p_.outputs, width.positions)},
-               slice * tiles + place + i, Range{x, x + run.size() * p_.outputs});
-        }
-      });
-    }
-  }
-
   // The transforms would wait for memory, so the GEMMs fetch this panel's outputs and, at the last, the next block's
   // inputs.
   simd::Wishes wishes_of(const Panel& panel, int64_t block, bool is_last, float* scratch) const {
@@ -161,16 +94,15 @@ class WinogradJob final : public ConvolutionJob {
         lines += runs * ceil_div(pixels / runs * channels, 16);
       }
     };
-    if (is_last && block + 1 < p_.blocks() ) {
-      for_input_tiles(block + 1, true, [&](const simd::Patch& patch, int64_t, Range xs) {
+    if (is_last && block + 1 < p_.blocks()) {
+      for_input_tiles(p_, phases[0], block + 1, true, [&](const simd::Patch& patch, int64_t, Range xs) {
         wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, xs.size());
       });
     }
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
-    
-      for_output_tiles(panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
-        wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
-      });
+    for_output_tiles(p_, panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
+      wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
+    });
     wishes.pace = lines / (1.0 * pieces_ * points * p_.slices_of(block).size() * p_.tiles_of(block).size());
     return wishes;
   }
@@ -215,7 +147,7 @@ class WinogradJob final : public ConvolutionJob {
   void transform_inputs(int64_t group, int64_t block, float* v) const {
     const float* data = data_of(input) + group * c.inputs;
     const int64_t stride = input.row_stride;
-    for_input_tiles(block, false, [&](const simd::Patch& pixels, int64_t row, Range) {
+    for_input_tiles(p_, phases[0], block, false, [&](const simd::Patch& pixels, int64_t row, Range) {
       const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys,
                               pixels.xs};
       for (int64_t piece = 0; piece < pieces_; ++piece) {
@@ -286,13 +218,13 @@ class WinogradJob final : public ConvolutionJob {
 
   void transform_outputs(const Panel& panel, int64_t block, const float* m) const {
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
-    for_output_tiles(panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, Range) {
+    for_output_tiles(p_, panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, Range) {
       simd::winograd_output(p_.kernel, m + row * panel.width, m_stride_, panel.columns.size(), sink, patch);
     });
     if (!epilogue.has_rest()) return;
     // Without dilation, a line of tiles has no gaps.
     const PhaseAxis& width = panel.phase.axes[2];
-    for_output_tiles(panel.phase, block, width.tap_step == 1, [&](const simd::Patch& patch, int64_t, Range xs) {
+    for_output_tiles(p_, panel.phase, block, width.tap_step == 1, [&](const simd::Patch& patch, int64_t, Range xs) {
       const int64_t skipped =
           width.tap_step == 1 ? std::max<int64_t>(0, width.positions.first - xs.first) : std::countr_zero(patch.xs);
       const int64_t count = width.tap_step == 1 ? overlap(xs, width.positions).size() : std::popcount(patch.xs);
@@ -317,7 +249,7 @@ class WinogradJob final : public ConvolutionJob {
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
   const bool may_run = machine.allows_winograd && WinogradPlan::fits(problem.phases);
-  return may_run ? WinogradPlan(machine, problem).cycles  : INFINITY;
+  return may_run ? WinogradPlan(machine, problem).cycles : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

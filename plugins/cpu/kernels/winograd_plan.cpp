@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-
 namespace tannin::cpu {
 namespace {
 
@@ -66,9 +65,9 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
   weights = shares_weights ? Weights::shared : has_few_tiles ? Weights::registers : Weights::pieces;
 
   // A block's inputs and products should stay in L2, if that leaves enough tiles to pay for getting the weights.
-  const int64_t fitting =
-      machine.l2_bytes / 2 / (points * (inputs + panels.widest()) * sizeof(float));
-  const int64_t block = std::clamp<int64_t>(fitting, shares_weights ? least_block_tiles : most_block_tiles, most_block_tiles);
+  const int64_t fitting = machine.l2_bytes / 2 / (points * (inputs + panels.widest()) * sizeof(float));
+  const int64_t block =
+      std::clamp<int64_t>(fitting, shares_weights ? least_block_tiles : most_block_tiles, most_block_tiles);
   slice_runs = ceil_div(axes[0].count, slices_in_block);
   grain = axes[0].count > 1 ? 1 : simd::tile_rows(panels.widest());
   const int64_t grains = ceil_div(plane_tiles, grain);
@@ -98,7 +97,8 @@ WinogradPlan::WinogradPlan(const Machine& machine, const ConvolutionProblem& pro
 
   // Half the points of a piece of weights that is transformed on the fly take a third of L2.
   const int64_t in_l2 = machine.l2_bytes / 3 / (points / 2 * simd::panel_vectors * simd::lanes * sizeof(float));
-  const int64_t most_depth = shares_weights ? most_piece_depth : std::clamp<int64_t>(in_l2 / 16 * 16, 16, most_piece_depth);
+  const int64_t most_depth =
+      shares_weights ? most_piece_depth : std::clamp<int64_t>(in_l2 / 16 * 16, 16, most_piece_depth);
   piece_channels = round_up(ceil_div(inputs, ceil_div(inputs * depth_taps, most_depth)), simd::lanes);
   if (weights == Weights::registers) piece_channels = simd::winograd_few_depth;
 }
