@@ -41,20 +41,6 @@ void leaky_to_prelu(ir::Graph& graph, Node& node) {
   node.op = &ir::op_named("PRelu");
 }
 
-/// Only this form takes negative indices.
-void scatter_by_element(Node& node) {
-  if (rank_or(node.inputs[0], 0) != 1 || rank_or(node.inputs[1], 0) != 1) return;
-  node.op = &ir::op_named("ScatterElementsUpdate");
-  node.attributes = node.op->attributes;
-}
-
-void make_integers(ir::Graph& graph, Node& one_hot) {
-  for (const int i : {0, 1}) {
-    if (one_hot.inputs[i].fact().type.is_real())
-      graph.set_input(one_hot, i, Term(graph, one_hot.inputs[i]).to(element::i64));
-  }
-}
-
 /// Empty if the node has a standard form.
 std::string_view obstacle(Node& node) {
   if (node.op->is_internal || node.channels_last || !node.epilogue.empty()) return "this op";
@@ -77,8 +63,6 @@ void to_standard_form(ir::Graph& graph) {
   for (size_t i = 0, count = graph.nodes().size(); i < count; ++i) {
     Node& node = *graph.nodes()[i];
     if (node.is("LeakyRelu")) leaky_to_prelu(graph, node);
-    if (node.is("ScatterUpdate")) scatter_by_element(node);
-    if (node.is("OneHot")) make_integers(graph, node);
     if ((node.is("ReduceMax") || node.is("ReduceMin")) && node.inputs[0].fact().type == element::boolean) {
       node.op = &ir::op_named(node.is("ReduceMax") ? "ReduceLogicalOr" : "ReduceLogicalAnd");
     }
