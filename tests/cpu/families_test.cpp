@@ -13,7 +13,8 @@ using ir::Term;
 
 TEST(Cpu, ActivationsAreWithinAFewUlpOverTheWholeRange) {
   ir::Reals values{0, -0.0, INFINITY, -INFINITY, NAN, 1e-42, -1e-42, 3e38, -3e38, 88.7, -87, 0.5, 1.5, -2.5, 8388609};
-  for (double x = 1e-9; x < 200; x *= 1.013) values.insert(values.end(), {x, -x});
+  for (int step = -1600; step < 410; ++step)
+    values.insert(values.end(), {std::pow(1.013, step), -std::pow(1.013, step)});
   const Tensor x = ir::make_tensor(element::f32, {std::ssize(values)}, values);
   // Where a tail vanishes, or a curve crosses zero, the error is absolute.
   const std::pair<const char*, double> ops[] = {

@@ -35,7 +35,7 @@ class Copy {
 
   double cycles() const {
     const bool is_vector = transposes_ || (inner_.to == 1 && inner_.from <= 1);
-    const double rows = static_cast<double>(pieces() / outer_parts_ / inner_parts_) * outer_.size;
+    const int64_t rows = pieces() / outer_parts_ / inner_parts_ * outer_.size;
     return rows * (4 + (is_vector ? inner_.size * element_bytes_ / 16.0 : inner_.size));
   }
 

@@ -50,10 +50,10 @@ struct Plan {
     blocks = others * line_runs;
 
     // With few outputs the loop is bound by its loads, which mostly straddle two cache lines.
-    const double turns = (lines + height.halo()) * planes / c.inputs * vectors_in(c.inputs) +
-                         lines * std::ssize(problem.phases) * vectors_in(c.outputs);
+    const int64_t turns = (lines + height.halo()) * planes / c.inputs * vectors_in(c.inputs) +
+                          lines * std::ssize(problem.phases) * vectors_in(c.outputs);
     const double products = c.taps() * c.inputs * std::max(1.2, c.outputs * 0.55) * (vectors_in(lines * pitch) + 3);
-    cycles = blocks * (turns * (vectors_in(pitch) + 1) * transpose_cycles * simd::lanes / 16 + products);
+    cycles = blocks * (1.0 * turns * (vectors_in(pitch) + 1) * transpose_cycles * simd::lanes / 16 + products);
   }
 
   std::array<PlanarAxis, 3> axes;
