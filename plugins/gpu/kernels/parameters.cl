@@ -3,7 +3,7 @@
 
 #ifdef __cplusplus
 #define STRUCT(name) struct name
-#define CONSTANT(name, value) constexpr int name = value
+#define CONSTANT(name, value) constexpr int name = (value)
 #else
 #define STRUCT(name)        \
   typedef struct name name; \
