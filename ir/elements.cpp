@@ -81,7 +81,7 @@ std::vector<Wide> load_all(const Tensor& tensor) {
 }
 
 template <typename Wide>
-const Tensor& store_all(const Tensor& tensor, std::span<const Wide> values) {
+Tensor store_all(const Tensor& tensor, std::span<const Wide> values) {
   require(values.size() == tensor.get_size(), "{} values cannot fill a tensor of shape {}.", values.size(),
           tensor.get_shape());
   store<Wide>(tensor.get_element_type(), tensor.data(), 0, values);

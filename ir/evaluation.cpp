@@ -121,6 +121,7 @@ std::vector<Tensor> evaluate(const Graph& graph, std::span<const Tensor> inputs)
     values[node->id] = node->is("Constant") || node->is("Result") ? arguments : evaluate(*node, arguments);
   }
   std::vector<Tensor> outputs;
+  outputs.reserve(graph.results.size());
   for (const Node* result : graph.results) outputs.push_back(values[result->id].front());
   return outputs;
 }

@@ -63,6 +63,7 @@ std::vector<Results> Scope::add(const GraphMessage& message) {
     with_context([&] { return fmt::format("layer '{}' ({})", layer, node.op); }, [&] { add(node, layer); });
   }
   std::vector<Results> outputs;
+  outputs.reserve(message.outputs.size());
   for (const PortMessage& port : message.outputs) {
     outputs.push_back(with_context([] { return "An output"; }, [&] { return find(port.name); }));
   }

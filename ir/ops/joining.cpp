@@ -144,6 +144,7 @@ Regions pad_regions(const Call& call, std::span<const Fact> outputs) {
   const Ints output = outputs[0].sizes();
   const Ints before = call.ints(1);
   std::vector<Stretches> axes;
+  axes.reserve(input.size());
   for (size_t axis = 0; axis < input.size(); ++axis) {
     axes.push_back(pad_stretches(padding, input[axis], before[axis], output[axis]));
   }

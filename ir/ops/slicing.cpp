@@ -55,6 +55,7 @@ std::optional<std::vector<Cut>> cuts_of(const Call& call) {
   const Dims stops = integer_list(call, 2, count, "stop");
   const Dims steps = integer_list(call, 3, count, "step");
   std::vector<Cut> cuts;
+  cuts.reserve(count);
   for (int64_t i = 0; i < count; ++i) cuts.push_back(cut_of(axes[i], dims[axes[i]], starts[i], stops[i], steps[i]));
   return cuts;
 }
