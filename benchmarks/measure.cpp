@@ -77,7 +77,7 @@ void measure(int argc, char** argv) {
     write_outputs(request, fs::path(output) / std::to_string(set));
   }
   std::vector<double> times;
-  for (double total = 0; total < 1000 * seconds; total += times.back()) {
+  for (const Clock::time_point first_run = Clock::now(); milliseconds_since(first_run) < 1000 * seconds;) {
     const Clock::time_point before = Clock::now();
     request.infer();
     times.push_back(milliseconds_since(before));

@@ -164,9 +164,8 @@ struct Priorities : Property<std::string> {
   using Property::Property;
 
   template <typename... Names>
-  std::pair<std::string, Any> operator()(std::string list, const Names&... others) const {
-    (list.append(",").append(others), ...);
-    return {name(), list};
+  std::pair<std::string, Any> operator()(const std::string& first, const Names&... others) const {
+    return {name(), (first + ... + ("," + std::string(others)))};
   }
 };
 
@@ -175,9 +174,10 @@ inline constexpr Priorities priorities{"MULTI_DEVICE_PRIORITIES",
 
 /// What `capabilities` may hold.
 namespace capability {
-// NOLINTNEXTLINE(readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 inline constexpr const char *FP32 = "FP32", *FP16 = "FP16", *BF16 = "BF16", *INT8 = "INT8", *WINOGRAD = "WINOGRAD",
                             *EXPORT_IMPORT = "EXPORT_IMPORT";
+// NOLINTEND(readability-identifier-naming)
 }  // namespace capability
 
 /// Properties that apply only if the model goes to that device: `device::properties("CPU", num_streams(2))`.

@@ -12,7 +12,7 @@ using runtime::Stage;
 
 /// A step that calls a method of the stage.
 template <typename Method, typename... Args>
-Recipe::Step step(const char* name, Method method, Args... arguments) {
+Recipe::Step step(const char* name, Method method, const Args&... arguments) {
   return {name, [=](Stage& stage) { (stage.*method)(arguments...); }};
 }
 

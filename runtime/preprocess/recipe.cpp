@@ -1,6 +1,7 @@
 #include "runtime/preprocess/recipe.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "frontend/assembly.hpp"
 #include "runtime/api/port.hpp"
@@ -27,12 +28,12 @@ Form source_form(const Recipe& recipe, Form model) {
   const Layout layout = recipe.layout.empty() && is_yuv(recipe.color) ? Layout("NHWC") : recipe.layout;
   if (model.shape.rank().is_dynamic()) return {model.shape, layout.empty() ? model.layout : layout};
   if (layout.empty()) {
-    for (auto step = recipe.steps.rbegin(); step != recipe.steps.rend(); ++step) {
-      if (step->order.empty()) continue;
-      require(step->order.size() == model.shape.size(), "convert_layout({}) does not fit {} axes.",
-              ir::to_string(step->order), model.shape.size());
-      ir::Ints back = ir::ints_between(0, std::ssize(step->order));
-      std::ranges::sort(back, {}, [&](int64_t axis) { return step->order[axis]; });
+    for (const Recipe::Step& step : std::views::reverse(recipe.steps)) {
+      if (step.order.empty()) continue;
+      require(step.order.size() == model.shape.size(), "convert_layout({}) does not fit {} axes.",
+              ir::to_string(step.order), model.shape.size());
+      ir::Ints back = ir::ints_between(0, std::ssize(step.order));
+      std::ranges::sort(back, {}, [&](int64_t axis) { return step.order[axis]; });
       PartialShape shape;
       for (const int64_t axis : back) shape.push_back(model.shape[axis]);
       model = {shape, permuted(model.layout, back)};

@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include <fstream>
 #include <future>
 #include <thread>
 
@@ -142,6 +145,21 @@ TEST(Request, ThreadsComeAndGoWithRequestsOfTheirOwn) {
       });
     }
   }
+}
+
+TEST(Request, HostMemoryComesBackWithTheLastHandle) {
+  const auto resident_pages = [] {
+    int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages;
+  };
+  Sketch sketch;
+  const auto model =
+      model_of(sketch.giving({sketch.convolution(sketch.input({1, 3, 1024, 1024}), 3, 1).apply("Relu")}));
+  for (int round = 0; round < 3; ++round) request_for(model).infer();
+  const int64_t before = resident_pages();
+  for (int round = 0; round < 30; ++round) request_for(model).infer();
+  EXPECT_LT((resident_pages() - before) * getpagesize(), 12 << 20) << "That is the size of one input.";
 }
 
 TEST(Request, OwnsItsState) {

@@ -23,7 +23,7 @@ std::ifstream open_file(const std::filesystem::path& path) {
 
 void write_file(const std::filesystem::path& path, std::initializer_list<std::string_view> parts) {
   std::ofstream file(path, std::ios::binary);
-  for (const std::string_view part : parts) file.write(part.data(), std::ssize(part));
+  for (const std::string_view part : parts) file << part;
   file.close();
   if (!file) refuse("Cannot write {}: {}.", path.string(), last_error());
 }
