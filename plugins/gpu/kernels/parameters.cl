@@ -3,7 +3,7 @@
 
 #ifdef __cplusplus
 #define STRUCT(name) struct name
-#define CONSTANT(name, value) constexpr int name = (value)
+#define CONSTANT(name, value) constexpr int name = (value)  // NOLINT(bugprone-macro-parentheses)
 #else
 #define STRUCT(name)        \
   typedef struct name name; \
