@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 # Its check for uninitialised values fails on vector code. On other drivers the tests fill fresh memory with NaN.
-OCLGRIND = ["oclgrind", "--data-races", "--uniform-writes", "--check-api"]
+OCLGRIND = ["oclgrind", "--check-api"]
 # Makes the last quad of each row one element too long.
 PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
 
@@ -104,8 +104,9 @@ def simulate(tests: Path, selection: str, log: Path, *options: str) -> str:
 def check_with_oclgrind(tests: Path, log: Path) -> bool:
     if "Invalid write" not in simulate(tests, "*ChainsBroadcast*", log, "--build-options", PLANTED_OVERRUN):
         sys.exit("Oclgrind missed a planted overrun of one element, so its silence would prove nothing.")
-    findings = simulate(tests, "Gpu.*-Gpu.Large*", log)
-    # These would take hours, so only the first and last work-group of each launch run, and the answers are wrong.
+    findings = simulate(tests, "Gpu.*-Gpu.Large*", log, "--data-races", "--uniform-writes")
+    # These would take hours, and gigabytes to track races. So only bounds are checked, in the first and last work-group
+    # of each launch, and the answers are wrong.
     findings += simulate(tests, "Gpu.Large*", log, "--quick")
     print(findings[:8000] or "Oclgrind caught the planted overrun, and found nothing in the kernels.")
     return not findings
