@@ -77,7 +77,8 @@ class Queue final : public runtime::Queue {
         enqueue(launch, profiling_ && !times.empty() ? &times[i] : nullptr);
       }
       // Some drivers start nothing until they are told to, and telling them is not free.
-      if (++tasks_queued_ >= first_flush && std::has_single_bit(tasks_queued_)) flush();
+      ++tasks_queued_;
+      if (tasks_queued_ >= first_flush && std::has_single_bit(tasks_queued_)) flush();
     }
   }
 
