@@ -71,7 +71,10 @@ def detection_error(actual: np.ndarray, expected: np.ndarray) -> float:
 
 
 def is_detections(port: ov.Output) -> bool:
-    return port.node.input_value(0).node.get_type_name() == "DetectionOutput"
+    node = port.node
+    while node.get_type_name() in ("Result", "Convert"):
+        node = node.input_value(0).node
+    return node.get_type_name() == "DetectionOutput"
 
 
 def output_error(actual: np.ndarray, expected: np.ndarray, port: ov.Output) -> float:
