@@ -193,6 +193,7 @@ constexpr int all = newest_opset + 1;
 const std::vector<Difference> differences{
     {"Assign", all, {}, assign},
     {"AvgPool", 16, {"dilations"}},
+    {"BGRtoNV12", all, {}, with_all_ports},
     {"BatchNormInference", 5, {}, batch_norm_1},
     {"Broadcast", all, {}, broadcast},
     {"DeformableConvolution", 8, {"bilinear_interpolation_pad"}},
@@ -212,6 +213,7 @@ const std::vector<Difference> differences{
     {"OneHot", 16, {"negative_indices_mode"}},
     {"Pad", all, {}, pad},
     {"PriorBox", 8, {"min_max_aspect_ratios_order"}},
+    {"RGBtoNV12", all, {}, with_all_ports},
     {"Range", 4, {}, range_1},
     {"ReadValue", all, {}, read_value},
     {"ROIAlign", 9, {"aligned_mode"}},

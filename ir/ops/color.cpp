@@ -1,4 +1,7 @@
-// YUV 4:2:0 frames to RGB or BGR. Planes are [N,H,W,C]; one plane holds the luma rows, then half as many of chroma.
+// YUV 4:2:0 frames to and from RGB or BGR. Planes are [N,H,W,C]; one plane holds the luma rows, then half as many of
+// chroma.
+
+#include <algorithm>
 
 #include "ir/ops/signature.hpp"
 #include "ir/ops/table.hpp"
@@ -69,7 +72,37 @@ Op yuv_op(std::string_view name) {
           .decompose = decompose_yuv<Kind, Colours>};
 }
 
+// Y = 0.257 R + 0.504 G + 0.098 B + 16, and likewise U and V, of which each block of 2 x 2 pixels keeps the mean.
+template <Order Colours>
+Values decompose_to_nv12(const Call& call, Graph& graph, const Values& inputs) {
+  const Dims dims = dims_like(call, 0, {Dim::any_size(), Dim::any_size(), Dim::any_size(), 3}, "image");
+  const auto is_even = [](const Dim& size) { return !size.is_static() || size.value() % 2 == 0; };
+  require(is_even(dims[1]) && is_even(dims[2]), "The image {} must have an even height and width.", to_string(dims));
+  const Term image(graph, inputs[0]);
+  require(image.type() == element::u8 || image.type().is_real(), "An image must be u8 or floating-point, not {}.",
+          image.type());
+  const auto levelled = [&](const Term& x) {
+    return image.type().is_real() ? x : x.apply("Round", {}, {{"mode", std::string("half_away_from_zero")}});
+  };
+  Reals weights{0.257, -0.148, 0.439, 0.504, -0.291, -0.368, 0.098, 0.439, -0.071};
+  if (Colours == Order::bgr) std::swap_ranges(weights.begin(), weights.begin() + 3, weights.end() - 3);
+  const Term offsets(graph, graph.add_constant(make_tensor(element::f32, {3}, Reals{16, 128, 128})));
+  const Term sums =
+      image.to(element::f32).matmul(graph.add_constant(make_tensor(element::f32, {3, 3}, weights))) + offsets;
+  const Term yuv = levelled(sums.apply("Clamp", {}, {{"min", 0.0}, {"max", 255.0}}));
+
+  const Term two = image.ints({2});
+  const Term lines = concat({image.size(0), image.size(1) / 2});
+  const Term blocks = yuv.slice(3, 1, 3).reshaped({lines, two, image.size(2) / 2, two, two});
+  const Term luma = yuv.slice(3, 0, 1).to(image.type());
+  const Term chroma = levelled(blocks.reduce("ReduceMean", {2, 4})).to(image.type());
+  if (!call.attributes().flag("single_plane")) return {luma, chroma};
+  return {concat({luma, chroma.reshaped({lines, image.size(2), image.ints({1})})}, 1)};
+}
+
 const Rows rows{
+    {.name = "RGBtoNV12", .attributes = {{"single_plane", true}}, .decompose = decompose_to_nv12<Order::rgb>},
+    {.name = "BGRtoNV12", .attributes = {{"single_plane", true}}, .decompose = decompose_to_nv12<Order::bgr>},
     yuv_op<Chroma::interleaved, Order::rgb>("NV12toRGB"),
     yuv_op<Chroma::interleaved, Order::bgr>("NV12toBGR"),
     yuv_op<Chroma::planar, Order::rgb>("I420toRGB"),

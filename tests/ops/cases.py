@@ -89,6 +89,24 @@ for order in ("RGB", "BGR"):
     case(f"NV12to{order}-8", x(1, 2, 4, 1, **LUMA), x(1, 1, 2, 2, **CHROMA))
     case(f"I420to{order}-8", x(1, 6, 2, 1, **CHROMA))
 
+
+def nv12_planes(rgb):
+    weights = [[0.257, 0.504, 0.098], [-0.148, -0.291, 0.439], [0.439, -0.368, -0.071]]
+    levelled = (lambda a: np.floor(a + 0.5)) if rgb.dtype == np.uint8 else (lambda a: a)
+    yuv = levelled(rgb @ np.transpose(weights) + [16, 128, 128])
+    batch, height, width, _ = rgb.shape
+    chroma = levelled(yuv[..., 1:].reshape(batch, height // 2, 2, width // 2, 2, 2).mean((2, 4)))
+    return yuv[..., :1].astype(rgb.dtype), chroma.astype(rgb.dtype)
+
+
+def nv12_frame(bgr):
+    luma, chroma = nv12_planes(bgr[..., ::-1])
+    return np.concatenate([luma, chroma.reshape(len(bgr), -1, *luma.shape[2:])], 1)
+
+
+case("RGBtoNV12-17", x(2, 2, 4, 3, low=0, high=255), outputs=2, single_plane=False, answer=nv12_planes)
+case("BGRtoNV12-17", ints(2, 4, 2, 3, low=0, high=255, type="u8"), answer=nv12_frame)
+
 # Shapes and movement
 
 case("Reshape-1", x(2, 3, 4), const([0, -1, 2]), special_zero=True)
