@@ -30,6 +30,7 @@ foreach(program IN LISTS programs)
 endforeach()
 
 target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(api_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 
 target_link_libraries(tools_tests PRIVATE tool_kit)
 target_compile_definitions(tools_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
