@@ -28,12 +28,17 @@ Term dequantized(S s, int first, int64_t axis = 1, int64_t block = 0) {
          spread(s[first + 1].to(element::f32), s[first], axis, block);
 }
 
-// Converting to an integer saturates.
+// Convert saturates too, but not in every runtime that reads a saved model.
 Term quantized(const Term& x, const Term& scale, const Term& zero, element::Type type, int64_t axis = 1,
                int64_t block = 0) {
   Term y = (x.to(scale.type()) / spread(scale, x, axis, block)).to(element::f32);
   if (type.is_integral()) y = y.apply("Round");
   if (zero) y = y + spread(zero.to(element::f32), x, axis, block);
+  if (type.is_integral() && type.bitwidth() <= 16) {
+    const int64_t levels = int64_t{1} << type.bitwidth();
+    const int64_t lowest = type.is_signed() ? -levels / 2 : 0;
+    y = y.apply("Clamp", {}, {{"min", static_cast<double>(lowest)}, {"max", static_cast<double>(lowest + levels - 1)}});
+  }
   const double largest = type == element::f8e4m3 ? 448 : type == element::f8e5m2 ? 57344 : 0;
   return (largest > 0 ? y.apply("Clamp", {}, {{"min", -largest}, {"max", largest}}) : y).to(type);
 }

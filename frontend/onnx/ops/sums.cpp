@@ -210,7 +210,9 @@ Term likelihood_loss(S s, const Term& scores) {
   const Term target = s[1].to(element::i64), zero = scores.like(0);
   const Term counts = target.apply("NotEqual", {target.integer(s.integer("ignore_index", INT64_MIN))});
   const Term weights = counts.select(s.has(2) ? s[2].gather(target) : scores.like(1), zero);
-  const Term picked = scores.apply("GatherElements", {target.unsqueezed({1})}, {{"axis", int64_t{1}}}).squeezed({1});
+  // An ignored target need not be a class.
+  const Term classes = counts.select(target, target.integer(0));
+  const Term picked = scores.apply("GatherElements", {classes.unsqueezed({1})}, {{"axis", int64_t{1}}}).squeezed({1});
   const Term losses = counts.select(-picked * weights, zero);
   const std::string how = s.text("reduction", "mean");
   const auto total = [](const Term& x) { return x.viewed({-1}).reduce("ReduceSum", {0}); };
