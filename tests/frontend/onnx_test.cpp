@@ -96,6 +96,17 @@ TEST(OnnxReader, ReadsWeightsAsBytesOrAsAList) {
   EXPECT_THAT(error_in(with_weights(field(4, bytes_of({10})))), mentions("'w'", "1 values"));
 }
 
+// A saved model may be read by a runtime whose Convert wraps.
+TEST(OnnxReader, QuantizingSaturatesBeforeItConverts) {
+  const std::string scale = field(5, number(2, 1) + field(8, "s") + field(9, bytes_of({1.0F / 128})));
+  ir::Graph graph = frontend::read_model_from_memory(model({node("QuantizeLinear", {"x", "s"}, {"y"})}, scale));
+  const ir::Node& convert = *graph.results[0]->inputs[0].node;
+  ASSERT_TRUE(convert.is("Convert"));
+  graph.set_input(*graph.results[0], 0, convert.inputs[0]);
+  graph.infer();
+  EXPECT_THAT(answer(graph), ElementsAre(128, 255));
+}
+
 TEST(OnnxReader, TakesExternalDataOnlyFromItsFolder) {
   const ScratchFolder folder;
   const auto read = [&](const std::string& location) {
