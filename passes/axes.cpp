@@ -1,18 +1,11 @@
 #include "passes/axes.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 namespace tannin::passes {
 
 using ir::Dims;
 using ir::Ints;
-
-Ints axis_range(int64_t first, int64_t last) {
-  Ints axes(std::max<int64_t>(last - first, 0));
-  std::iota(axes.begin(), axes.end(), first);
-  return axes;
-}
 
 Ints inverse(const Ints& order) {
   Ints result(order.size());
@@ -21,7 +14,7 @@ Ints inverse(const Ints& order) {
 }
 
 Ints to_channels_last(int64_t rank) {
-  Ints order = axis_range(0, rank);
+  Ints order = ir::ints_between(0, rank);
   if (rank > 2) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
   return order;
 }
@@ -29,7 +22,7 @@ Ints to_channels_last(int64_t rank) {
 Ints to_channels_first(int64_t rank) { return inverse(to_channels_last(rank)); }
 
 Ints matrix_transposition(int64_t rank) {
-  Ints order = axis_range(0, rank);
+  Ints order = ir::ints_between(0, rank);
   if (rank > 1) std::swap(order[rank - 2], order[rank - 1]);
   return order;
 }
@@ -44,8 +37,8 @@ bool moves_only_unit_axes(const Ints& order, const Dims& dims) {
 }
 
 std::vector<AxisGroup> axis_groups(const Dims& from, const Dims& to) {
-  AxisGroup rest{without_unit_axes(axis_range(0, std::ssize(from)), from),
-                 without_unit_axes(axis_range(0, std::ssize(to)), to)};
+  AxisGroup rest{without_unit_axes(ir::ints_between(0, std::ssize(from)), from),
+                 without_unit_axes(ir::ints_between(0, std::ssize(to)), to)};
   std::vector<AxisGroup> groups;
   // Takes the smallest group off one end of the rest.
   const auto split_off = [&](bool at_front) {

@@ -4,12 +4,10 @@
 
 #include <vector>
 
-#include "ir/dim.hpp"
+#include "ir/term.hpp"
 
 namespace tannin::passes {
 
-/// first, first + 1, ..., last - 1.
-ir::Ints axis_range(int64_t first, int64_t last);
 ir::Ints inverse(const ir::Ints& order);
 /// The order that moves axis 1 to the end, and the one that moves it back.
 ir::Ints to_channels_last(int64_t rank);

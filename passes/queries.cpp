@@ -93,7 +93,7 @@ std::optional<Ints> order_of(const Node& node) {
   const int64_t rank = rank_of(node.inputs[0]);
   std::optional<Ints> order = axes_of(node.inputs[1], rank);
   if (order && order->empty()) {
-    order = axis_range(0, rank);
+    order = ir::ints_between(0, rank);
     std::ranges::reverse(*order);
   }
   return order;

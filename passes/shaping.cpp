@@ -108,7 +108,7 @@ Value simple_reshape(Graph& graph, Value x, const Dims& dims) {
 
 Value reshape(Graph& graph, Value x, const Dims& dims, Value sizes) {
   if (const Value simple = simple_reshape(graph, x, dims)) return simple;
-  const Dims core = picked(dims, without_unit_axes(axis_range(0, std::ssize(dims)), dims));
+  const Dims core = picked(dims, without_unit_axes(ir::ints_between(0, std::ssize(dims)), dims));
   if (extra_unit_axes(dims_of(x), core)) return simple_reshape(graph, simple_reshape(graph, x, core), dims);
   const Value target = size_vector(graph, x, dims, sizes);
   return target ? with_dims(graph.add("Reshape", {x, target}, {{"special_zero", false}}), dims) : Value{};

@@ -38,7 +38,7 @@ Replacement padded_convolution(Match& m) {
 // An average whose one window is the whole image is a mean.
 Replacement global_average(Match& m) {
   const int64_t rank = rank_of(m.input(0));
-  const Ints space = axis_range(2, rank);
+  const Ints space = ir::ints_between(2, rank);
   if (m.root.channels_last || !same(picked(dims_of(m.output()), space), Dims(space.size(), 1))) return {};
   if (m.root.is("AvgPool")) {
     const ir::Attributes& attributes = m.root.attributes;
@@ -57,7 +57,7 @@ Replacement even_pool(Match& m) {
   if (m.root.outputs.size() > 1 && !m.root.outputs[1].uses.empty()) return {};
   Ints kernel;
   Ints strides;
-  for (const int64_t axis : axis_range(2, rank_of(m.input(0)))) {
+  for (const int64_t axis : ir::ints_between(2, rank_of(m.input(0)))) {
     const Dim input = dims_of(m.input(0))[axis];
     const Dim output = dims_of(m.output())[axis];
     if (!input.is_static() || !output.is_static() || output.is(0) || input.value() < output.value()) return {};

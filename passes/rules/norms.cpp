@@ -88,7 +88,8 @@ Rules make_rules() {
          const Dims& grouped = dims_of(m[norm]);
          if (dims.size() < 3 || grouped.size() < 3 || !same_shape(m[x], m.output()) || !same(dims[0], grouped[0]))
            return {};
-         if (!inner.attributes.flag("normalize_variance") || listed_axes(inner) != axis_range(2, std::ssize(grouped)))
+         if (!inner.attributes.flag("normalize_variance") ||
+             listed_axes(inner) != ir::ints_between(2, std::ssize(grouped)))
            return {};
          const Dim groups = grouped[1];
          if (!dims[1].is_static() || !groups.is_static() || groups.is(0) || dims[1].value() % groups.value() != 0)
