@@ -55,26 +55,31 @@ class CpuQueue final : public runtime::HostQueue {
 
   void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
     stages_.clear();
-    jobs_.clear();
     for (const runtime::Task* task : tasks) {
-      const auto* job = static_cast<const Job*>(task);
-      for (const Stage& stage : job->stages()) stages_.push_back(&stage);
-      jobs_.resize(stages_.size(), job);
+      for (const Stage& stage : job_of(task).stages()) stages_.push_back(&stage);
     }
-    moments_.assign(times.empty() ? 0 : stages_.size() + 1, std::chrono::steady_clock::now());
-    with_context([&] { return jobs_[team_.failed_stage()]->node->to_string(); },
-                 [&] { team_.run(stages_, std::span(moments_).subspan(times.empty() ? 0 : 1)); });
+    const auto failed_layer = [&] {
+      const auto has_failed = [&](const runtime::Task* task) {
+        return std::ranges::any_of(job_of(task).stages(),
+                                   [&](const Stage& stage) { return &stage == team_.failed_stage(); });
+      };
+      return job_of(*std::ranges::find_if(tasks, has_failed)).node->to_string();
+    };
+    if (times.empty()) return with_context(failed_layer, [&] { team_.run(stages_); });
+
+    moments_.assign(stages_.size() + 1, std::chrono::steady_clock::now());
+    with_context(failed_layer, [&] { team_.run(stages_, std::span(moments_).subspan(1)); });
     for (size_t task = 0, first = 0; task < times.size(); ++task) {
-      const size_t last = first + static_cast<const Job*>(tasks[task])->stages().size();
+      const size_t last = first + job_of(tasks[task]).stages().size();
       times[task] = moments_[last] - moments_[std::exchange(first, last)];
     }
   }
 
  private:
+  static const Job& job_of(const runtime::Task* task) { return static_cast<const Job&>(*task); }
+
   Team team_;
   std::vector<const Stage*> stages_;
-  /// For each stage.
-  std::vector<const Job*> jobs_;
   std::vector<std::chrono::steady_clock::time_point> moments_;
 };
 

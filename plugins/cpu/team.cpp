@@ -69,7 +69,7 @@ class Team::Crew {
       most_chunks = std::max(most_chunks, stage->chunks);
       scratch = std::max(scratch, stage->scratch);
     }
-    failed_stage_ = 0;
+    failed_stage_ = stages.front();
     reserve(scratch);
     done_ = 0;
     for (Claims& claims : claims_) claims.reset();
@@ -84,12 +84,10 @@ class Team::Crew {
         group.wait();
       });
     }
-    if (!has_failed_.exchange(false)) return;
-    failed_stage_ = std::ranges::find(stages, thrower_) - stages.begin();
-    std::rethrow_exception(failure_);
+    if (has_failed_.exchange(false)) std::rethrow_exception(failure_);
   }
 
-  size_t failed_stage() const { return failed_stage_; }
+  const Stage* failed_stage() const { return failed_stage_; }
 
  private:
   void reserve(int64_t floats) {
@@ -106,7 +104,7 @@ class Team::Crew {
     } catch (...) {
       if (has_failed_.exchange(true)) return;
       failure_ = std::current_exception();
-      thrower_ = &stage;
+      failed_stage_ = &stage;
     }
   }
 
@@ -153,8 +151,7 @@ class Team::Crew {
   int64_t scratch_floats_ = 0;
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
-  const Stage* thrower_ = nullptr;
-  size_t failed_stage_ = 0;
+  const Stage* failed_stage_ = nullptr;
   /// The chunks that are done, of all stages so far.
   alignas(apart) std::atomic<int64_t> done_ = 0;
 };
@@ -164,7 +161,7 @@ Team::Team(int threads, std::shared_ptr<runtime::Ledger> ledger)
 
 Team::~Team() = default;
 
-size_t Team::failed_stage() const { return crew_->failed_stage(); }
+const Stage* Team::failed_stage() const { return crew_->failed_stage(); }
 
 void Team::run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends) {
   crew_->run(stages, ends);

@@ -18,8 +18,8 @@ class Team {
   /// Runs the stages in order. If a chunk throws, the rest are skipped and this throws. `ends` is empty, or gets the
   /// time at which each was complete.
   void run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends = {});
-  /// Which of them threw.
-  size_t failed_stage() const;
+  /// After a failed run: the stage that threw, or the first if none had started.
+  const Stage* failed_stage() const;
 
  private:
   class Crew;

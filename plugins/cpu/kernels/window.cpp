@@ -8,7 +8,7 @@ namespace {
 
 using Kind = simd::WindowRow::Kind;
 
-// Adds a stage for each phase. complete(line, channels, row) supplies what depends on the kind of window.
+// Adds the stage of one phase. complete(line, channels, row) supplies what depends on the kind of window.
 template <typename Complete>
 void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels, const Epilogue& epilogue,
                const Complete& complete) {
