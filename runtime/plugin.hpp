@@ -25,6 +25,8 @@ struct Settings {
   int threads = 0;
   /// Where the device may keep what is slow to make; empty for nowhere.
   std::string cache_folder;
+  /// Every setting by its key, for those that only one kind of device knows. It may lack any.
+  AnyMap by_key;
 };
 
 /// Evenly spaced rows of bytes in a buffer.
@@ -50,6 +52,8 @@ class Queue {
   virtual void run(std::span<Task* const> tasks, std::span<std::chrono::nanoseconds> times) = 0;
   /// Waits for all that was queued. Throws if any of it failed.
   virtual void finish() = 0;
+  /// From now on, work that takes long may throw Cancelled part of the way once `*cancelled` is set. Null ends that.
+  virtual void watch(const std::atomic<bool>* /*cancelled*/) {}
 };
 
 /// A device, set up for one compiled model. It outlives the buffers, kernels and queues that it makes.
@@ -63,17 +67,26 @@ class Backend : public passes::Target {
   virtual std::unique_ptr<Buffer> allocate(size_t bytes, Purpose purpose) = 0;
   /// A buffer over the caller's memory, or null if the device cannot work in host memory.
   virtual std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) = 0;
+  /// For a device that cannot `borrow`: a buffer over the tensor's memory for one run, or null if it must be copied.
+  /// Never null for a remote tensor. For others, `Queue::write` and `read` are still called, but move nothing.
+  virtual std::unique_ptr<Buffer> wrap(const Tensor& /*tensor*/, bool /*is_written*/) { return nullptr; }
+  /// A tensor in the host memory that the device reaches fastest. It may outlive the backend.
+  virtual Tensor host_tensor(element::Type type, const Shape& shape) { return {type, shape}; }
   virtual std::unique_ptr<Queue> make_queue() = 0;
 
   virtual size_t largest_buffer() const = 0;
   /// The settings in force, with every choice made.
   virtual Settings settings() const = 0;
+  /// What the user should be told of how the model was compiled.
+  virtual std::vector<std::string> notices() const { return {}; }
   /// False runs the graph as it was read, without `passes::optimize`.
   virtual bool optimizes() const { return true; }
   /// True under a tool such as Oclgrind, which sees overruns and reads of unwritten memory only if each tensor has an
   /// exact, unfilled buffer of its own.
   virtual bool is_sanitized() const { return false; }
 };
+
+class Sharing;
 
 class Device {
  public:
@@ -83,6 +96,8 @@ class Device {
   virtual AnyMap properties() const = 0;
   /// True for a CPU driver that stands in for a GPU. AUTO never picks one.
   virtual bool is_stand_in() const { return false; }
+  /// Null if it shares nothing with the user's program.
+  virtual Sharing* sharing() { return nullptr; }
   /// The backend keeps alive whatever it needs of the device.
   virtual std::unique_ptr<Backend> open(const Settings& settings) = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "tannin/infer_request.hpp"
 #include "tannin/properties.hpp"
+#include "tannin/remote.hpp"
 
 namespace tannin {
 
@@ -39,6 +40,9 @@ class CompiledModel {
   T get_property(const Property<T, Mutability>& property) const {
     return get_property(property.name()).template as<T>();
   }
+
+  /// Throws unless it runs on one GPU.
+  RemoteContext get_context() const;
 
   /// Writes the model as it was before compiling, and its settings, for `Core::import_model`. Throws if its weights
   /// file has been overwritten since.

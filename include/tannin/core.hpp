@@ -46,6 +46,17 @@ class Core {
     return compile_model(model, AnyMap{entries...});
   }
 
+  /// The context that models compiled for this GPU's name share.
+  RemoteContext get_default_context(const std::string& device) const;
+  CompiledModel compile_model(const std::shared_ptr<const Model>& model, const RemoteContext& context,
+                              const AnyMap& properties = {}) const;
+  template <typename... Entries, IfEntries<Entries...> = 0>
+  CompiledModel compile_model(const std::shared_ptr<const Model>& model, const RemoteContext& context,
+                              const Entries&... entries) const {
+    return compile_model(model, context, AnyMap{entries...});
+  }
+  CompiledModel import_model(std::istream& stream, const RemoteContext& context, const AnyMap& properties = {}) const;
+
   /// Compiles what `CompiledModel::export_model` wrote, on any device. `properties` override the exported settings.
   CompiledModel import_model(std::istream& stream, const std::string& device, const AnyMap& properties = {}) const;
   template <typename... Entries, IfEntries<Entries...> = 0>

@@ -158,6 +158,10 @@ inline constexpr ReadOnlyProperty<Type> type{"DEVICE_TYPE", "Whether it is integ
 inline constexpr ReadOnlyProperty<std::vector<std::string>> capabilities{"OPTIMIZATION_CAPABILITIES",
                                                                          "The types that it has kernels for."};
 
+inline constexpr ReadOnlyProperty<std::string> uuid{"DEVICE_UUID", "The device's own identifier, in hexadecimal."};
+inline constexpr ReadOnlyProperty<std::map<std::string, uint64_t>> gops{
+    "DEVICE_GOPS", "An estimate of its peak, in billions of operations a second, by element type."};
+
 inline constexpr Property<std::string> id{"DEVICE_ID", "The number of the device that the name GPU alone stands for."};
 
 struct Priorities : Property<std::string> {
@@ -189,6 +193,11 @@ std::pair<std::string, Any> properties(const std::string& device, const Entries&
 
 }  // namespace device
 
+inline constexpr ReadOnlyProperty<unsigned> optimal_batch_size{
+    "OPTIMAL_BATCH_SIZE", "How many requests it is best to join into one: none are."};
+inline constexpr ReadOnlyProperty<unsigned> max_batch_size{"MAX_BATCH_SIZE",
+                                                           "How many requests can be joined into one: none are."};
+
 namespace cpu {
 
 inline constexpr ReadOnlyProperty<std::string> instruction_set{"CPU_INSTRUCTION_SET",
@@ -211,6 +220,11 @@ inline constexpr ReadOnlyProperty<std::string> platform{"GPU_PLATFORM", "The Ope
 inline constexpr ReadOnlyProperty<std::string> driver_version{"GPU_DRIVER_VERSION", "The OpenCL driver's version."};
 inline constexpr ReadOnlyProperty<std::string> stand_in_reason{"GPU_STAND_IN_REASON",
                                                                "Why a CPU driver serves in place of a GPU."};
+inline constexpr ReadOnlyProperty<std::string> uarch_version{"GPU_UARCH_VERSION",
+                                                             "The generation of the GPU's design."};
+inline constexpr Property<std::string> matrix_unit{
+    "GPU_MATRIX_UNIT", "What multiplies f16 and bf16 matrices: AUTO, NONE, MMA, DPAS_8, DPAS_16 or SUB_GROUPS."};
+inline constexpr Property<bool> tuning{"GPU_TUNING", "Time the tiles of static products while compiling."};
 inline constexpr Property<bool> enable_loop_unrolling{"GPU_ENABLE_LOOP_UNROLLING", "Unroll a model's short loops."};
 
 namespace hint {

@@ -9,6 +9,10 @@
 
 namespace tannin {
 
+namespace ir {
+class DeviceMemory;
+}
+
 /// A shared handle to a dense, row-major array in host memory: copies of a Tensor see the same elements and shape.
 class Tensor {
  public:
@@ -19,6 +23,8 @@ class Tensor {
   /// Uses the caller's memory without a copy. The memory must outlive every copy of this handle.
   Tensor(element::Type type, const Shape& shape, void* memory);
   Tensor(element::Type type, const Shape& shape, const void* memory) : Tensor(type, shape, const_cast<void*>(memory)) {}
+  /// For RemoteContext, and for a request's own tensors.
+  static Tensor in_device_memory(element::Type type, const Shape& shape, std::shared_ptr<ir::DeviceMemory> memory);
 
   const element::Type& get_element_type() const;
   const Shape& get_shape() const;
@@ -38,6 +44,13 @@ class Tensor {
   template <typename T>
   T* data() const {
     return static_cast<T*>(data(element::from<T>()));
+  }
+
+  /// Null unless the tensor lies on a GPU; see RemoteTensor.
+  const ir::DeviceMemory* remote_memory() const;
+  template <typename Derived>
+  Derived as() const {
+    return Derived(*this);
   }
 
   explicit operator bool() const noexcept { return storage_ != nullptr; }
