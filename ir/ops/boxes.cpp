@@ -45,9 +45,16 @@ double overlap(const Box& a, const Box& b, double pixel) {
 }
 
 void keep_best(Candidates& candidates, int64_t limit) {
-  std::ranges::stable_sort(candidates, std::greater{},
-                           [](const Candidate& each) { return std::isnan(each.score) ? -HUGE_VAL : each.score; });
-  if (limit >= 0 && limit < std::ssize(candidates)) candidates.resize(limit);
+  const auto rank = [](const Candidate& each) { return std::isnan(each.score) ? -HUGE_VAL : each.score; };
+  const bool has_too_many = limit >= 0 && limit < std::ssize(candidates);
+  if (has_too_many) {
+    Reals ranks(candidates.size());
+    std::ranges::transform(candidates, ranks.begin(), rank);
+    std::ranges::nth_element(ranks, ranks.begin() + limit, std::greater{});
+    std::erase_if(candidates, [&](const Candidate& each) { return rank(each) < ranks[limit]; });
+  }
+  std::ranges::stable_sort(candidates, std::greater{}, rank);
+  if (has_too_many) candidates.resize(limit);
 }
 
 Candidates suppress(const Candidates& candidates, int64_t limit,

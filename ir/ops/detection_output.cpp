@@ -63,8 +63,21 @@ class Detector {
         classes_(sizes_of(call).classes.value()),
         prior_sizes_(call.input(2).sizes()),
         is_centred_(attributes_.choice<bool>(
-            "code_type", {"caffe.priorboxparameter.corner", "caffe.priorboxparameter.center_size"})) {
-    for (const Tensor& input : inputs) inputs_.push_back(to_reals(input));
+            "code_type", {"caffe.priorboxparameter.corner", "caffe.priorboxparameter.center_size"})),
+        is_normalized_(attributes_.flag("normalized")),
+        has_variances_(!attributes_.flag("variance_encoded_in_target")),
+        shares_boxes_(attributes_.flag("share_location")),
+        clips_first_(attributes_.flag("clip_before_nms")),
+        inputs_(inputs),
+        scores_(to_reals(inputs[1])) {
+    if (inputs.size() <= 3) return;
+    // A prior that a first stage takes for background is background.
+    const Reals objectness = to_reals(inputs[3]);
+    const double threshold = attributes_.real("objectness_score");
+    const int64_t background = attributes_.integer("background_label_id");
+    for (int64_t i = 0; i < std::ssize(scores_); ++i) {
+      if (objectness[i / classes_ * 2 + 1] < threshold) scores_[i] = i % classes_ == background ? 1 : 0;
+    }
   }
 
   void detect(int64_t image, Reals& rows) const {
@@ -84,13 +97,15 @@ class Detector {
   }
 
  private:
-  // A prior that a first stage takes for background is background.
   double score_of(int64_t image, int64_t prior, int64_t label) const {
-    const int64_t at = image * priors_ + prior;
-    if (inputs_.size() > 3 && inputs_[3][at * 2 + 1] < attributes_.real("objectness_score")) {
-      return label == attributes_.integer("background_label_id") ? 1 : 0;
-    }
-    return inputs_[1][at * classes_ + label];
+    return scores_[(image * priors_ + prior) * classes_ + label];
+  }
+
+  // Few boxes are ever looked at, so they are read where they lie.
+  Box box_at(size_t input, int64_t first) const {
+    double corners[4];
+    load<double>(inputs_[input].get_element_type(), inputs_[input].data(), first, corners);
+    return Box::at(corners);
   }
 
   Candidates above_threshold(int64_t image, int64_t label) const {
@@ -127,32 +142,30 @@ class Detector {
   }
 
   Box box_of(const Candidate& each) const {
-    const int64_t length = prior_length(attributes_);
-    const double* priors = &inputs_[2][(prior_sizes_[0] == 1 ? 0 : each.image) * prior_sizes_[1] * prior_sizes_[2]];
-    Box box = Box::at(priors + (each.box + 1) * length - 4);
-    if (!attributes_.flag("normalized")) {
+    const int64_t length = is_normalized_ ? 4 : 5;
+    const int64_t priors = (prior_sizes_[0] == 1 ? 0 : each.image) * prior_sizes_[1] * prior_sizes_[2];
+    Box box = box_at(2, priors + (each.box + 1) * length - 4);
+    if (!is_normalized_) {
       const double width = attributes_.integer("input_width"), height = attributes_.integer("input_height");
       box = {box.left / width, box.top / height, box.right / width, box.bottom / height};
     }
-    const Box variance = attributes_.flag("variance_encoded_in_target")
-                             ? Box{1, 1, 1, 1}
-                             : Box::at(priors + prior_sizes_[2] + each.box * 4);
+    const Box variance = has_variances_ ? box_at(2, priors + prior_sizes_[2] + each.box * 4) : Box{1, 1, 1, 1};
     const int64_t prior = each.image * priors_ + each.box;
-    const int64_t at = 4 * (attributes_.flag("share_location") ? prior : prior * classes_ + each.label);
-    if (inputs_.size() > 3) box = decoded(box, variance, &inputs_[4][at]);
-    return decoded(box, variance, &inputs_[0][at]);
+    const int64_t at = 4 * (shares_boxes_ ? prior : prior * classes_ + each.label);
+    if (inputs_.size() > 3) box = decoded(box, variance, box_at(4, at));
+    return decoded(box, variance, box_at(0, at));
   }
 
-  Box decoded(const Box& prior, const Box& variance, const double* offsets) const {
-    const Box shift{offsets[0] * variance.left, offsets[1] * variance.top, offsets[2] * variance.right,
-                    offsets[3] * variance.bottom};
+  Box decoded(const Box& prior, const Box& variance, const Box& offsets) const {
+    const Box shift{offsets.left * variance.left, offsets.top * variance.top, offsets.right * variance.right,
+                    offsets.bottom * variance.bottom};
     const double width = prior.right - prior.left, height = prior.bottom - prior.top;
     const Box box = is_centred_
                         ? Box::around(prior.left + width * (0.5 + shift.left), prior.top + height * (0.5 + shift.top),
                                       width * std::exp(shift.right), height * std::exp(shift.bottom))
                         : Box{prior.left + shift.left, prior.top + shift.top, prior.right + shift.right,
                               prior.bottom + shift.bottom};
-    return attributes_.flag("clip_before_nms") ? box.clipped(1, 1) : box;
+    return clips_first_ ? box.clipped(1, 1) : box;
   }
 
   const Attributes& attributes_;
@@ -160,7 +173,12 @@ class Detector {
   int64_t classes_;
   Ints prior_sizes_;
   bool is_centred_;
-  std::vector<Reals> inputs_;
+  bool is_normalized_;
+  bool has_variances_;
+  bool shares_boxes_;
+  bool clips_first_;
+  Inputs inputs_;
+  Reals scores_;
 };
 
 void evaluate_detection_output(const Call& call, Inputs inputs, Outputs outputs) {
