@@ -109,7 +109,7 @@ class CpuBackend final : public runtime::Backend {
   }
 
   std::vector<std::unique_ptr<runtime::Kernel>> create(std::span<const ir::Node* const> nodes) override {
-    const auto weights = std::make_shared<WeightStore>();
+    const auto weights = std::make_shared<WeightStore>(machine_);
     std::vector<std::unique_ptr<runtime::Kernel>> kernels;
     kernels.reserve(nodes.size());
     for (const ir::Node* node : nodes) kernels.push_back(std::make_unique<CpuKernel>(*node, machine_, weights));

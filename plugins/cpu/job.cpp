@@ -9,7 +9,7 @@ constexpr double least_chunk_cycles = 2000;
 constexpr int64_t chunks_per_thread = 8;
 
 // A vector of weights takes about as long to come from memory as its products with this many rows.
-constexpr int64_t rows_to_hide_weights = 80;
+constexpr int64_t rows_to_hide_weights = 60;
 
 }  // namespace
 

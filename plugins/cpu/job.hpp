@@ -67,7 +67,7 @@ class ScratchLayout {
 /// A chunk that meets bad data throws.
 struct Stage {
   int64_t chunks;
-  /// Floats of the running thread's own memory, which lasts for one chunk.
+  /// Floats of the running thread's own memory. It lasts for the stage, and its first float starts as zero.
   int64_t scratch;
   std::function<void(int64_t chunk, float* scratch)> run;
 };
@@ -90,6 +90,7 @@ class Job : public runtime::Task {
   size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
+  void qualify(const std::string& word) { algorithm_ = word + " " + algorithm_; }
 
   const Machine machine;
   /// For errors.

@@ -43,6 +43,7 @@ class Packing {
 
   const WeightShape& shape() const { return shape_; }
   const Panels& panels() const { return panels_; }
+  int64_t depth() const { return depth_; }
   /// The elements are f16, and not f32.
   bool is_half() const { return is_half_; }
   int64_t element_bytes() const { return is_half_ ? 2 : 4; }

@@ -2,7 +2,7 @@
 
 // How matrix products are cut into chunks, and a chunk into cache-sized calls of the GEMM kernel.
 
-#include "plugins/cpu/packing.hpp"
+#include "plugins/cpu/weights.hpp"
 
 namespace tannin::cpu {
 
@@ -15,7 +15,7 @@ class Tiling {
     Range panels;
   };
 
-  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Panels& panels);
+  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Panels& panels, bool is_paired);
 
   int64_t chunks() const { return products_ * row_blocks_ * panel_runs_; }
   int64_t most_rows() const { return ceil_div(ceil_div(rows_, grain_), row_blocks_) * grain_; }
@@ -35,6 +35,38 @@ class Tiling {
 /// Runs a GEMM over a whole panel in blocks of depth, and meanwhile fetches the weights that follow each block.
 /// `partial` has room for the rows at the panel's width.
 void multiply(const Machine& machine, const simd::Gemm& whole, float* partial);
+
+/// Does that for the chunks of some products, in pairs where they pay.
+class Multiplier {
+ public:
+  /// `has_plain_rows` promises that a row's elements are neighbours, and meet the packed taps in their order.
+  Multiplier(const Machine& machine, const Weights& weights, int64_t products, int64_t rows, int64_t depth,
+             bool has_plain_rows);
+
+  const Tiling& tiling() const { return tiling_; }
+  bool pairs() const { return pairing_ != nullptr; }
+  /// Floats at the start of the stage's scratch.
+  int64_t scratch() const { return layout_.size(); }
+  /// `whole` has the chunk's rows, and all of the panel.
+  void multiply(const Tiling::Chunk& chunk, int64_t panel, const simd::Gemm& whole, float* scratch) const;
+
+ private:
+  bool balance(const Tiling::Chunk& chunk, const simd::Gemm& whole, float* scratch) const;
+
+  void multiply_pairs(int64_t panel, const simd::Gemm& whole, float* scratch) const;
+
+  const Machine& machine_;
+  const Weights& weights_;
+  const Pairing* pairing_;
+  Tiling tiling_;
+
+  ScratchLayout layout_;
+  int64_t partial_;
+  int64_t joined_ = 0;
+  int64_t balanced_ = 0;
+  int64_t terms_ = 0;
+  int64_t block_ = 0;
+};
 
 /// At the peak of two vector FMAs in a cycle.
 inline double product_cycles(double rows, int64_t depth, const Panels& panels) {

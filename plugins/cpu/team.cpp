@@ -114,6 +114,7 @@ class Team::Crew {
     for (size_t index = 0; index < stages.size(); ++index) {
       const Stage& stage = *stages[index];
       end += stage.chunks;
+      scratch[0] = 0;
       if (stage.chunks > 1) {
         share(thread, stage, index + 1, end, scratch);
       } else if (thread == 0) {

@@ -57,13 +57,16 @@ void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
 }  // namespace
 
 const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
-                                      bool may_stay_half) {
+                                      bool may_stay_half, bool may_pair) {
   const bool is_half = may_stay_half && (source->stored_type() == element::f16 || is_byte(source->stored_type()));
   for (auto [same, end] = by_source_.equal_range(source.get()); same != end; ++same) {
     if (same->second->packing.shape() == shape && same->second->packing.is_half() == is_half) return *same->second;
   }
-  weights_.push_back({Packing(shape, is_half), source});
-  return *by_source_.emplace(source.get(), &weights_.back())->second;
+  PackedWeights& weights = weights_.emplace_back(PackedWeights{Packing(shape, is_half), source});
+  // Whole numbers are summed exactly, and pairs would round them.
+  weights.may_pair = allows_pairs_ && may_pair && shape.groups == 1 && source->stored_type().is_real() &&
+                     Pairing::pays(weights.packing.depth(), shape.outputs);
+  return *by_source_.emplace(source.get(), &weights)->second;
 }
 
 void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
@@ -90,7 +93,18 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
   run_alone({std::ssize(pieces), staging,
              [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
             threads, ledger);
+  survey(threads, ledger);
   system::prefer_huge_pages({block_->host(), block_->size()});
+}
+
+void WeightStore::survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
+  if (std::ranges::none_of(weights_, &PackedWeights::may_pair)) return;
+  run_alone({std::ssize(weights_), 0,
+             [&](int64_t index, float*) {
+               PackedWeights& weights = weights_[index];
+               if (weights.may_pair) weights.pairing = Pairing::of(weights.packing, weights.data);
+             }},
+            threads, ledger);
 }
 
 Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const View* computed, Job& job)

@@ -3,8 +3,9 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 
-#include "plugins/cpu/packing.hpp"
+#include "plugins/cpu/pairing.hpp"
 
 namespace tannin::cpu {
 
@@ -12,21 +13,28 @@ struct PackedWeights {
   Packing packing;
   std::shared_ptr<const ir::Constant> source;
   const std::byte* data = nullptr;
+  bool may_pair = false;
+  std::optional<Pairing> pairing;
 };
 
 /// The packed weights of a model, in one block and in the order of their use.
 class WeightStore {
  public:
+  explicit WeightStore(const Machine& machine) : allows_pairs_(machine.allows_winograd) {}
+
   /// The result has no data until `fill`. With `may_stay_half`, weights that are stored as f16 or as bytes are held as
   /// f16.
   const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
-                           bool may_stay_half);
+                           bool may_stay_half, bool may_pair);
   /// Streams every weight from its file into its place.
   void fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
 
  private:
+  void survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
+
+  bool allows_pairs_;
   std::deque<PackedWeights> weights_;
-  std::multimap<const ir::Constant*, const PackedWeights*> by_source_;
+  std::multimap<const ir::Constant*, PackedWeights*> by_source_;
   std::unique_ptr<runtime::Buffer> block_;
 };
 
@@ -38,6 +46,8 @@ class Weights {
 
   const Packing& packing() const { return constant_ != nullptr ? constant_->packing : *own_; }
   const Panels& panels() const { return packing().panels(); }
+  /// Null if products with these weights are not to be paired.
+  const Pairing* pairing() const { return constant_ != nullptr && constant_->pairing ? &*constant_->pairing : nullptr; }
   /// Only valid while running.
   const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
     const auto* data = constant_ != nullptr ? constant_->data : reinterpret_cast<std::byte*>(job_.shared(offset_));

@@ -34,7 +34,9 @@ Recipe create(const ir::Call& call, WeightStore& store) {
   const ir::Convolution c = *convolution_of(call);
   const WeightShape shape = shape_of_weights(c);
   const auto& constant = call.input(1).constant;
-  const PackedWeights* packed = constant ? &store.add(constant, shape, !has_few_outputs(c)) : nullptr;
+  const bool may_be_tiled = c.kernel[1] > 1 && c.kernel[1] == c.kernel[2] && c.kernel[2] <= 5 && c.strides[2] == 1;
+  const bool may_pair = !c.transposed && !has_small_groups(c) && !may_be_tiled;
+  const PackedWeights* packed = constant ? &store.add(constant, shape, !has_few_outputs(c), may_pair) : nullptr;
   const auto prepare = [=](const Machine& machine, const Operands& operands) {
     return prepare_fastest(machine, {operands, c, shape, packed, phases_of(window_of(operands.call), c.transposed)});
   };

@@ -24,18 +24,19 @@ class DirectJob final : public ConvolutionJob {
         is_pointwise_(is_pointwise(phases)),
         // Few channels make a segment too short to pay for its pointers, but neighbouring taps lie side by side.
         joins_taps_(c.inputs < 16 && input.row_stride == c.inputs && phases[0].axes[2].tap_step == 1),
-        tiling_(machine, c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
-                most(phases, &Phase::taps) * c.inputs, weights.panels()),
+        multiplier_(machine, weights, c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
+                    most(phases, &Phase::taps) * c.inputs, !c.transposed),
         zeros_(c.inputs * (joins_taps_ ? c.kernel[2] : 1)) {
-    const int64_t rows = tiling_.most_rows();
+    if (multiplier_.pairs()) qualify("paired");
+    const int64_t rows = multiplier_.tiling().most_rows();
     const int64_t taps = is_pointwise_ ? 0 : most(phases, &Phase::taps);
     ScratchLayout layout;
-    layout.add(rows * weights.panels().widest());
+    layout.add(multiplier_.scratch());
     table_ = layout.add<float*>(rows * (joins_taps_ ? std::min(taps, c.kernel[0] * c.kernel[1]) : taps));
     output_rows_ = layout.add<int64_t>(rows);
     edges_ = layout.add(joins_taps_ ? rows * taps * c.inputs : 0);
-    add_stage(tiling_.chunks(), layout.size(),
-              [this](int64_t chunk, float* scratch) { run(tiling_.chunk(chunk), scratch); });
+    add_stage(multiplier_.tiling().chunks(), layout.size(),
+              [this](int64_t chunk, float* scratch) { run(multiplier_.tiling().chunk(chunk), scratch); });
   }
 
  private:
@@ -116,7 +117,7 @@ class DirectJob final : public ConvolutionJob {
       g.columns = columns.size();
       g.b = weights.at(group, panel, phase.first_tap);
       g.c = sink.from(g.c_rows != nullptr ? 0 : rows.first, columns.first);
-      multiply(machine, g, scratch);
+      multiplier_.multiply(chunk, panel, g, scratch);
       if (g.c_rows == nullptr) {
         epilogue.finish({rows.first, rows.size(), columns});
       } else if (epilogue.has_rest()) {
@@ -129,7 +130,7 @@ class DirectJob final : public ConvolutionJob {
 
   bool is_pointwise_;
   bool joins_taps_;
-  Tiling tiling_;
+  Multiplier multiplier_;
   std::vector<float> zeros_;
   int64_t table_;
   int64_t output_rows_;

@@ -37,9 +37,10 @@ class MatMulJob final : public Job {
         b_positions_(ir::broadcast_positions(p_.batch, p_.b_batch)),
         b_(constant, shape_of_b(operands.call), operands.inputs[1], *this),
         epilogue_(operands),
-        tiling_(machine, ir::product(p_.batch), p_.m, p_.k, b_.panels()) {
-    add_stage(tiling_.chunks(), tiling_.most_rows() * b_.panels().widest(),
-              [this](int64_t chunk, float* scratch) { run(tiling_.chunk(chunk), scratch); });
+        multiplier_(machine, b_, ir::product(p_.batch), p_.m, p_.k, !p_.transpose_a) {
+    if (multiplier_.pairs()) qualify("paired");
+    add_stage(multiplier_.tiling().chunks(), multiplier_.scratch(),
+              [this](int64_t chunk, float* scratch) { run(multiplier_.tiling().chunk(chunk), scratch); });
   }
 
  private:
@@ -60,7 +61,7 @@ class MatMulJob final : public Job {
       g.columns = columns.size();
       g.b = b_.at(b_positions_[chunk.product], panel);
       g.c = sink.from(row, columns.first);
-      multiply(machine, g, scratch);
+      multiplier_.multiply(chunk, panel, g, scratch);
       epilogue_.finish({row, g.rows, columns});
     }
   }
@@ -72,7 +73,7 @@ class MatMulJob final : public Job {
   ir::Ints b_positions_;
   Weights b_;
   Epilogue epilogue_;
-  Tiling tiling_;
+  Multiplier multiplier_;
 };
 
 bool supports(const ir::Call& call) { return call.node().is("MatMul") && takes_floats(call, 2); }
@@ -81,11 +82,15 @@ bool has_columns(const ir::Call& call) { return call.input(1).rank() > 1; }
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(1).constant;
-  const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), true) : nullptr;
+  const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), true, true) : nullptr;
+  // With one panel, a row is read whole before any of it is written.
+  const bool is_row_by_row = b != nullptr && b->packing.shape().groups == 1 && b->packing.panels().count() == 1 &&
+                             !call.attributes().flag("transpose_a");
   return {.prepare = [b](const Machine& m,
                          const Operands& operands) { return std::make_unique<MatMulJob>(m, operands, b); },
           .kept_input = constant ? 1 : -1,
-          .takes_row_strides = has_columns(call)};
+          .takes_row_strides = has_columns(call),
+          .overwritable_inputs = is_row_by_row ? 1 : 0};
 }
 
 }  // namespace

@@ -226,7 +226,7 @@ class RecurrenceJob final : public Job {
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(recurrent_weights).constant;
-  const PackedWeights* r = constant ? &store.add(constant, shape_of_weights(call), true) : nullptr;
+  const PackedWeights* r = constant ? &store.add(constant, shape_of_weights(call), true, false) : nullptr;
   return {.prepare = [r](const Machine& m,
                          const Operands& operands) { return std::make_unique<RecurrenceJob>(m, operands, r); },
           .kept_input = constant ? recurrent_weights : -1,

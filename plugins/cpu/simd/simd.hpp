@@ -71,6 +71,28 @@ struct Wishes {
   double pace = 0;
 };
 
+/// Winograd's inner product: a0 b0 + a1 b1 = (a0 + b1)(a1 + b0) - a0 a1 - b0 b1, whose last two terms are summed only
+/// once for each row and column. Two additions stand in for a multiplication, so where adders lie idle beside the FMA
+/// units, a round of a pair and a plain step takes the time of two steps.
+constexpr int pair_round = 3;
+/// Pairs read their weights too fast for L2. So many steps of a panel, which are whole rounds, stay in L1.
+constexpr int64_t pair_block = 96;
+
+struct PairedRow {
+  float term;
+  /// What the row was divided by.
+  float factor;
+};
+
+/// The sums start less `share` of the terms. With `is_last`, they end multiplied by the factors.
+struct Pairs {
+  const PairedRow* rows;
+  const float* column_terms;
+  const float* column_factors;
+  float share;
+  bool is_last;
+};
+
 /// c = partial + a b, where b is one panel: [segments * depth][columns rounded up to whole vectors].
 struct Gemm {
   int64_t rows = 0;
@@ -97,12 +119,45 @@ struct Gemm {
   int64_t ahead_bytes = 0;
   /// More of that, of which `wishes->pace` lines are fetched for each row.
   Wishes* wishes = nullptr;
-  bool fetches_sink = false;
+  /// If set, b is f32, and a is one block of balanced rows.
+  const Pairs* pairs = nullptr;
+
+  const float* row(int64_t index, int64_t segment) const {
+    return a_table != nullptr ? a_table[segment * rows + index] + a_offset
+                              : a + index * a_stride + segment * a_segment_stride;
+  }
 };
 
 void gemm(const Gemm& gemm);
 /// The most rows that one pass over a panel of this many columns computes.
-int64_t tile_rows(int64_t columns);
+int64_t tile_rows(int64_t columns, bool is_paired = false);
+
+// pairs.cpp
+
+/// Whether this processor can add and multiply so many vectors at once.
+bool pairs_pay();
+
+/// Copies the rows of a to [block][row][pair_block], each scaled exactly to the size of the weights, as neither may
+/// drown in their sums. The factors may be null, and `joined` has room for a row. False if a row is not finite, or is
+/// too large or small for that.
+bool balance_rows(const Gemm& gemm, const float* input_factors, float typical_weight, float* joined, float* balanced,
+                  PairedRow* terms);
+
+/// Divides a block of a panel by powers of two, of which zero gives zero.
+void even_out(const void* weights, bool is_half, int64_t rows, int64_t columns, const float* row_factors,
+              const float* column_factors, float* result);
+
+/// Sums over weights, to which each block adds.
+struct Survey {
+  float* row_magnitudes = nullptr;
+  float* column_magnitudes = nullptr;
+  float* column_terms = nullptr;
+  double squares = 0;
+  /// Of the magnitudes, read as integers.
+  double bits = 0;
+};
+
+void survey_block(const float* weights, int64_t rows, int64_t columns, Survey& survey);
 
 // winograd.cpp: F(7 - kernel, kernel) in two dimensions, for a kernel size of 2, 3 or 5.
 
