@@ -18,6 +18,7 @@ enum class Formula : uint8_t {
   convert, abs, negative, sign, floor, ceiling, round_even, round_away, sqrt, exp, log, erf, erf_inv,
   sin, cos, tan, asin, acos, atan, sinh, cosh, tanh, asinh, acosh, atanh,
   relu, sigmoid, swish, gelu_erf, gelu_tanh, hswish, hsigmoid, mish, softplus, softsign,
+  round_f16, round_bf16, round_u8,  // To the nearest value of that type, ties to even. A u8 saturates.
   is_nan, is_finite, logical_not, bitwise_not,
   // Two. On integers `divide` and `mod` truncate, and dividing by zero gives 0. leaky_relu(x, slope), elu(x, alpha).
   add, subtract, multiply, divide, floor_divide, mod, floor_mod, power, minimum, maximum, squared_difference,

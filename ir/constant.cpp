@@ -36,6 +36,60 @@ void widen(const Constant& constant, const Tensor& result) {
   });
 }
 
+// Bytes from `offset` on of the elements that a recipe gives. They may start and end within an element.
+void compute(const Constant::Recipe& recipe, element::Type type, int64_t count, size_t offset,
+             std::span<std::byte> destination) {
+  const auto bits = static_cast<int64_t>(type.bitwidth());
+  const int64_t end = std::min(count, ceil_div(static_cast<int64_t>(offset + destination.size()) * 8, bits));
+  int64_t first = static_cast<int64_t>(offset) * 8 / bits;
+  std::vector<float> values(std::min(end - first, batch));
+  std::vector<std::byte> staging(byte_size(type, std::ssize(values)));
+  for (size_t skipped = offset - byte_size(type, first); first < end; first += batch, skipped = 0) {
+    const std::span<float> part = std::span(values).first(std::min(batch, end - first));
+    recipe(first, part);
+    store<float>(type, staging.data(), 0, part);
+    const size_t bytes = std::min(destination.size(), byte_size(type, std::ssize(part)) - skipped);
+    std::memcpy(destination.data(), staging.data() + skipped, bytes);
+    destination = destination.subspan(bytes);
+  }
+}
+
+void decompress(const Compression& c, int64_t first, std::span<float> values) {
+  const int64_t block = c.group * c.inner;
+  const int64_t first_block = first / block;
+  std::vector<float> scales((ceil_div(first + std::ssize(values), block) - first_block) * c.inner);
+  std::vector<float> zeros(scales.size());
+  c.codes.read(first, values);
+  c.scales.read(first_block * c.inner, scales);
+  c.zeros.read(first_block * c.inner, zeros);
+  const int64_t step = c.inner == 1 ? 0 : 1;
+  const int64_t longest = c.inner == 1 ? c.group : c.inner;
+  while (!values.empty()) {
+    const int64_t count = std::min(std::ssize(values), longest - first % longest);
+    int64_t g = (first / block - first_block) * c.inner + first % c.inner;
+    for (int64_t i = 0; i < count; ++i, g += step) values[i] = (values[i] - zeros[g]) * scales[g];
+    first += count;
+    values = values.subspan(count);
+  }
+}
+
+std::shared_ptr<const Compression> stacked_compression(std::span<const Constant> parts) {
+  const Compression* model = parts.front().compression();
+  std::vector<Constant> codes, scales, zeros;
+  for (const Constant& part : parts) {
+    const Compression* own = part.compression();
+    if (own == nullptr || own->group != model->group || own->inner != model->inner ||
+        own->codes.type() != model->codes.type() || own->scales.stored_type() != model->scales.stored_type() ||
+        own->zeros.stored_type() != model->zeros.stored_type() || part.count() % 8 != 0 || own->zeros.count() % 8 != 0)
+      return nullptr;
+    codes.push_back(own->codes.reshaped({part.count()}));
+    scales.push_back(own->scales);
+    zeros.push_back(own->zeros);
+  }
+  return std::make_shared<const Compression>(
+      Compression{Constant::stack(codes), Constant::stack(scales), Constant::stack(zeros), model->group, model->inner});
+}
+
 }  // namespace
 
 Constant::Constant(const Tensor& tensor)
@@ -54,6 +108,16 @@ Constant::Constant(element::Type type, Ints sizes, std::shared_ptr<const system:
   pieces_.push_back({{}, std::move(file), offset, bytes});
 }
 
+Constant::Constant(element::Type type, Ints sizes, Recipe recipe)
+    : type_(type), stored_type_(type), sizes_(std::move(sizes)) {
+  pieces_.push_back({.bytes = stored_bytes(), .recipe = std::move(recipe), .count = count()});
+}
+
+Constant::Constant(const Compression& compression)
+    : Constant(element::f32, compression.codes.sizes(), std::bind_front(decompress, compression)) {
+  compression_ = std::make_shared<const Compression>(compression);
+}
+
 Constant Constant::stack(std::span<const Constant> parts) {
   Constant whole = parts.front();
   for (const Constant& part : parts.subspan(1)) {
@@ -65,6 +129,7 @@ Constant Constant::stack(std::span<const Constant> parts) {
     whole.sizes_[0] += part.sizes_[0];
     whole.pieces_.insert(whole.pieces_.end(), part.pieces_.begin(), part.pieces_.end());
   }
+  whole.compression_ = stacked_compression(parts);
   return whole;
 }
 
@@ -81,6 +146,13 @@ Constant Constant::widened(element::Type type) const {
   return result;
 }
 
+Constant Constant::rounded(element::Type type) const {
+  if (stored_type_ == type) return as_stored();
+  Constant result(type, sizes_, std::bind_front(&Constant::read, *this));
+  result.compression_ = compression_;
+  return result;
+}
+
 void Constant::read_stored(size_t offset, std::span<std::byte> destination) const {
   for (const Piece& piece : pieces_) {
     if (destination.empty()) return;
@@ -91,6 +163,8 @@ void Constant::read_stored(size_t offset, std::span<std::byte> destination) cons
     const std::span<std::byte> part = destination.first(std::min(destination.size(), piece.bytes - offset));
     if (piece.file) {
       piece.file->read(piece.offset + offset, part);
+    } else if (piece.recipe) {
+      compute(piece.recipe, stored_type_, piece.count, offset, part);
     } else {
       std::memcpy(part.data(), static_cast<const std::byte*>(piece.memory.data()) + offset, part.size());
     }

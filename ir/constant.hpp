@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -9,14 +10,24 @@
 
 namespace tannin::ir {
 
-/// An immutable array, in memory or as byte ranges of open files. Copies share the storage, and any thread may read.
+struct Compression;
+
+/// An immutable array: in memory, as byte ranges of open files, or computed from others as it is read. Copies share the
+/// storage, and any thread may read.
 /// It may be stored in a narrower type than it has in the graph, so compressed weights are only widened by their user.
 class Constant {
  public:
+  /// Gives the elements from `first` on.
+  using Recipe = std::function<void(int64_t first, std::span<float> values)>;
+
   /// Shares the tensor's memory, which must not change afterwards.
   explicit Constant(const Tensor& tensor);
   /// Throws if the range does not lie inside the file. The offset need not be aligned.
   Constant(element::Type type, Ints sizes, std::shared_ptr<const system::File> file, uint64_t offset);
+  /// Holds no elements: each read computes them, and converts them to `type` as the Convert op does.
+  Constant(element::Type type, Ints sizes, Recipe recipe);
+  /// f32, with the sizes of the codes.
+  explicit Constant(const Compression& compression);
   /// Joins along the first axis without a copy. The parts must agree in types and other sizes, and be whole bytes.
   static Constant stack(std::span<const Constant> parts);
 
@@ -25,6 +36,8 @@ class Constant {
   const Ints& sizes() const { return sizes_; }
   int64_t count() const { return product(sizes_); }
   size_t stored_bytes() const { return byte_size(stored_type_, count()); }
+  /// Null unless the elements are computed from codes, which a kernel may keep in their place.
+  const Compression* compression() const { return compression_.get(); }
 
   /// The same elements with other sizes.
   Constant reshaped(Ints sizes) const;
@@ -32,6 +45,8 @@ class Constant {
   Constant widened(element::Type type) const;
   /// The same storage with the type that it is stored in.
   Constant as_stored() const { return widened(stored_type_); }
+  /// The nearest values of `type`, computed as they are read.
+  Constant rounded(element::Type type) const;
 
   /// Copies stored bytes, from `offset` on.
   void read_stored(size_t offset, std::span<std::byte> destination) const;
@@ -46,12 +61,27 @@ class Constant {
     std::shared_ptr<const system::File> file;
     uint64_t offset;
     size_t bytes;
+    Recipe recipe;
+    /// The elements that the recipe gives.
+    int64_t count;
   };
 
   element::Type type_;
   element::Type stored_type_;
   Ints sizes_;
   std::vector<Piece> pieces_;
+  std::shared_ptr<const Compression> compression_;
+};
+
+/// element[i] = (codes[i] - zeros[g]) * scales[g], where g = i / (group * inner) * inner + i % inner.
+struct Compression {
+  /// Integers of at most 8 bits.
+  Constant codes;
+  /// f32 vectors.
+  Constant scales;
+  Constant zeros;
+  int64_t group;
+  int64_t inner;
 };
 
 }  // namespace tannin::ir

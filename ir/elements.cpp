@@ -1,20 +1,25 @@
 #include "ir/elements.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
+#include "ir/halves.hpp"
 #include "ir/minifloat.hpp"
 #include "system/error.hpp"
 
 namespace tannin::ir {
 namespace {
 
+template <typename Half>
+constexpr int exponent_bits = std::is_same_v<Half, float16> ? 5 : 8;
+
 template <typename To, typename From>
 To converted(From value) {
   if constexpr (std::is_class_v<From>) {
-    return converted<To>(static_cast<float>(value));
+    return converted<To>(half_value<exponent_bits<From>>(value.to_bits()));
   } else if constexpr (std::is_class_v<To>) {
-    return To(static_cast<float>(value));
+    return To::from_bits(half_bits<exponent_bits<To>>(static_cast<float>(value)));
   } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
     constexpr To lowest = std::numeric_limits<To>::lowest();
     constexpr To largest = std::numeric_limits<To>::max();
@@ -105,9 +110,13 @@ void load(element::Type type, const void* array, int64_t first, std::span<Wide> 
   };
   if (with_native_type(type, load_native)) return;
   const int bits = static_cast<int>(type.bitwidth());
+  std::array<Wide, 256> table;
+  const bool is_long = std::ssize(destination) > (1 << bits);
+  for (int code = 0; is_long && code < (1 << bits); ++code) table[code] = converted<Wide>(decode(type, code));
   for (Wide& value : destination) {
     const Field field = field_of(bits, first++);
-    value = converted<Wide>(decode(type, (static_cast<const uint8_t*>(array)[field.byte] >> field.shift) & field.mask));
+    const int code = (static_cast<const uint8_t*>(array)[field.byte] >> field.shift) & field.mask;
+    value = is_long ? table[code] : converted<Wide>(decode(type, code));
   }
 }
 

@@ -15,6 +15,11 @@ using Reals = std::vector<double>;
 /// Bytes that `count` elements take; types narrower than a byte are packed.
 size_t byte_size(element::Type type, int64_t count);
 
+/// The types that a kernel may widen to f32 as it reads them.
+inline bool is_narrow(element::Type type) {
+  return type == element::f16 || type == element::bf16 || type == element::u8 || type == element::i8;
+}
+
 /// Reads elements [first, first + destination.size()) of an array of `type`. Wide is float, double or int64_t.
 /// Reals become integers by truncation, saturating, with NaN as 0. A u64 keeps its bits in an int64_t.
 template <typename Wide>

@@ -96,10 +96,22 @@ void evaluate_node(const Node& node, std::span<const Tensor> inputs, std::span<T
   outputs[0] = output;
 }
 
+std::vector<Tensor> widened(const Node& node, std::span<const Tensor> inputs) {
+  std::vector<Tensor> wide(inputs.begin(), inputs.end());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!is_widened(node, i, inputs[i].get_element_type())) continue;
+    Reals values = to_reals(inputs[i]);
+    for (double& value : values) value -= i == 0 ? node.zero_point : 0;
+    wide[i] = make_tensor(element::f32, sizes_of(inputs[i]), values);
+  }
+  return wide;
+}
+
 }  // namespace
 
 void evaluate(const Node& node, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
-  with_context([&] { return node.to_string(); }, [&] { evaluate_node(node, inputs, outputs); });
+  with_context([&] { return node.to_string(); },
+               [&] { evaluate_node(node, node.widens_inputs ? widened(node, inputs) : inputs, outputs); });
 }
 
 std::vector<Tensor> evaluate(const Node& node, std::span<const Tensor> inputs) {

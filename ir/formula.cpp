@@ -6,6 +6,8 @@
 #include <functional>
 #include <numbers>
 
+#include "tannin/float16.hpp"
+
 namespace tannin::ir {
 namespace {
 
@@ -103,6 +105,9 @@ constexpr std::array definitions = std::to_array<Definition>({
     {"mish", OF(std::tanh(softplus(x)) * x)},
     {"softplus", OF(softplus(x))},
     {"softsign", OF(x / (1 + std::abs(x)))},
+    {"round_f16", OF(float16(static_cast<float>(x)))},
+    {"round_bf16", OF(bfloat16(static_cast<float>(x)))},
+    {"round_u8", OF(std::nearbyint(std::clamp(x, 0.0, 255.0)))},
     {"is_nan", OF(std::isnan(x))},
     {"is_finite", OF(std::isfinite(x))},
     {"logical_not", OF(x == 0)},

@@ -17,11 +17,15 @@ struct Use {
   bool operator==(const Use&) const = default;
 };
 
+struct Trace;
+
 struct Output {
   Fact fact;
   /// The tensor's names, sorted.
   std::vector<std::string> names;
   std::vector<Use> uses;
+  /// The tensors of the file that can be read off this one. There are none unless a tool follows them (ir/trace.hpp).
+  std::vector<std::shared_ptr<const Trace>> traces;
 };
 
 /// Output `index` of `node`.
@@ -48,6 +52,14 @@ struct Node {
 
   /// Input 0 and output 0 hold their channels on the last axis, where the op table has them on axis 1.
   bool channels_last = false;
+  /// If this is f16, bf16 or u8, the operands of a product hold only values of that type, however they are stored.
+  element::Type operand_type = element::f32;
+  /// The device multiplies in `operand_type`, and not in f32.
+  bool is_native = false;
+  /// The op reads each f16, bf16, u8 or i8 input as f32, so its sums and its result are f32.
+  bool widens_inputs = false;
+  /// With `widens_inputs`, what is subtracted from input 0 before it is padded.
+  int zero_point = 0;
   /// Applied to output 0, whose shape it never changes. In the op "Chain" it is the whole computation.
   Chain epilogue;
   /// How many inputs, at the end of the list, only the epilogue reads.
@@ -94,7 +106,7 @@ class Graph {
 
   /// Neither infers again: the new value must be a valid stand-in, or `infer` must follow.
   void set_input(Node& node, int index, Value value);
-  /// Moves every use and tensor name of `old` to `replacement`, except for uses by `replacement`'s own node.
+  /// Moves every use, name and trace of `old` to `replacement`, except for uses by `replacement`'s own node.
   void replace(Value old, Value replacement);
 
   /// Drops what no result or sink needs, but never a parameter, and puts producers before their users. Nodes that were

@@ -74,9 +74,18 @@ void complete(Fact& fact) {
   if (is_static(*fact.values)) fact = Fact(Constant(make_tensor(fact.type, fact.sizes(), to_ints(*fact.values))));
 }
 
+Facts infer_widened(const Node& node, std::span<const Fact* const> inputs) {
+  Facts wide(inputs.size());
+  std::vector<const Fact*> seen(inputs.begin(), inputs.end());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (is_widened(node, i, inputs[i]->type)) seen[i] = &(wide[i] = Fact(element::f32, inputs[i]->shape));
+  }
+  return infer_op(Call(node, seen));
+}
+
 Facts infer_node(const Node& node, std::span<const Fact* const> inputs) {
   const Call call(node, inputs);
-  Facts facts = infer_op(call);
+  Facts facts = node.widens_inputs ? infer_widened(node, inputs) : infer_op(call);
   if (node.channels_last) {
     Dims dims = facts[0].dims();
     std::rotate(dims.begin() + 1, dims.begin() + 2, dims.end());
@@ -91,6 +100,11 @@ Facts infer_node(const Node& node, std::span<const Fact* const> inputs) {
 }
 
 }  // namespace
+
+bool is_widened(const Node& node, size_t index, element::Type type) {
+  return node.widens_inputs && is_narrow(type) && index + node.epilogue_inputs < node.inputs.size() &&
+         !node.op->host_inputs.contains(index);
+}
 
 Facts infer_op(const Call& call) {
   const Op& op = *call.node().op;

@@ -15,4 +15,7 @@ Facts infer_op(const Call& call);
 /// An element-wise node, fused or not, as a chain over its inputs; nothing for any other node.
 std::optional<Chain> chain_of(const Node& node);
 
+/// Whether the node's op sees its input `index`, which has this type, as f32.
+bool is_widened(const Node& node, size_t index, element::Type type);
+
 }  // namespace tannin::ir

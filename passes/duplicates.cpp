@@ -39,7 +39,7 @@ bool same_attribute(const ir::Attribute& a, const ir::Attribute& b) {
 }
 
 bool same_function(const Node& a, const Node& b) {
-  return a.op == b.op && !a.op->is_impure && a.channels_last == b.channels_last &&
+  return a.op == b.op && !a.op->is_impure && a.channels_last == b.channels_last && a.zero_point == b.zero_point &&
          a.outputs.size() == b.outputs.size() && std::ranges::equal(a.attributes, b.attributes, same_attribute);
 }
 

@@ -4,7 +4,7 @@
 
 namespace tannin::passes {
 
-void optimize(Graph& graph, const Target& target) {
+void optimize(Graph& graph, const Target& target, const Precision& /*precision*/) {
   // A rule leaves loose ends for others to tie, so every stage also folds and cleans.
   const auto stage = [&](std::initializer_list<const Rules*> own) {
     std::vector<const Rules*> rules{&folding_rules(),  &movement_rules(), &arithmetic_rules(),

@@ -23,7 +23,7 @@ bool is_aligned(const Tensor& tensor) {
 }
 
 void check_input(const ir::Node& parameter, size_t index, const Tensor& tensor) {
-  const auto& [fact, names, uses] = parameter.outputs[0];
+  const auto& [fact, names, uses, traces] = parameter.outputs[0];
   const std::string& name = names.empty() ? parameter.name : names.front();
   require(static_cast<bool>(tensor), "Input {} ('{}') has no tensor. Set one of {}.", index, name, fact);
   if (has_shape(tensor, fact)) return;

@@ -24,6 +24,7 @@ enum class Placement : uint8_t {
 struct ProgramOptions {
   /// For tests: fresh and reused memory is filled with NaN, and a kernel that writes outside its outputs is an error.
   bool checked = false;
+  passes::Precision precision;
 };
 
 /// A model compiled for one device. It is immutable, and all requests share it.

@@ -72,6 +72,8 @@ inline constexpr ReadOnlyProperty<unsigned> optimal_number_of_infer_requests{
     "OPTIMAL_NUMBER_OF_INFER_REQUESTS", "How many running requests keep a compiled model's device busy."};
 inline constexpr ReadOnlyProperty<std::vector<element::Type>> weights_precision{
     "WEIGHTS_PRECISION", "The types in which a compiled model's file stores its weights, the commonest first."};
+inline constexpr ReadOnlyProperty<std::string> precision_kernels{
+    "PRECISION_KERNELS", "How a compiled model runs its bf16, f16 and int8 products: native, emulated, mixed or none."};
 
 inline constexpr Property<bool> allow_shared_weights{
     "ALLOW_SHARED_WEIGHTS", "Accept a .bin that is longer than the model needs, as one that models share is."};
@@ -125,7 +127,13 @@ inline constexpr Property<unsigned> num_requests{"PERFORMANCE_HINT_NUM_REQUESTS"
 inline constexpr Property<ExecutionMode> execution_mode{
     "EXECUTION_MODE_HINT", "ACCURACY rules out algorithms, such as Winograd's, that round more than a plain sum."};
 inline constexpr Property<element::Type> inference_precision{"INFERENCE_PRECISION_HINT",
-                                                             "The type that floats are computed in."};
+                                                             "The type that convolutions and matrix products read."};
+inline constexpr Property<bool> emulate_precision{
+    "EMULATE_PRECISION", "Round as the bf16, f16 or int8 kernels would, but compute with the f32 ones."};
+inline constexpr Property<std::string> keep_in_f32{
+    "KEEP_IN_F32", "Layers that bf16 and f16 leave alone: names, with commas between them; * and ? are wildcards."};
+inline constexpr Property<float> activations_scale_factor{
+    "ACTIVATIONS_SCALE_FACTOR", "Hold f16 tensors this many times smaller, for a model that overflows f16."};
 inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING", "Bind each thread to a core."};
 inline constexpr Property<bool> allow_auto_batching{"ALLOW_AUTO_BATCHING", "Join requests into batches."};
 inline constexpr Property<Priority> model_priority{"MODEL_PRIORITY", "A model's claim on a device that it shares."};

@@ -44,6 +44,11 @@ Chain convert_chain(const Call& call) {
   return {{convert, type, {input(call, 0)}}};
 }
 
+Chain round_to_chain(const Call& call) {
+  const element::Type type = call.attributes().type("type");
+  return single(type == element::f16 ? round_f16 : type == element::bf16 ? round_bf16 : round_u8, call);
+}
+
 Chain divide_chain(const Call& call) {
   const bool floors = call.attributes().flag("m_pythondiv") && call.input(0).type.is_integral();
   return single(floors ? floor_divide : divide, call);
@@ -207,6 +212,7 @@ const Rows rows{
      .inputs = {2},
      .chain = [](const Call& call) { return single(leaky_relu, call); },
      .is_internal = true},
+    {.name = "RoundTo", .attributes = {{"type", element::u8}}, .chain = round_to_chain, .is_internal = true},
     {.name = "PRelu", .inputs = {2}, .decompose = decompose_prelu},
     {.name = "BatchNormInference", .inputs = {5}, .attributes = {{"epsilon", 1e-5}}, .decompose = decompose_batch_norm},
 };

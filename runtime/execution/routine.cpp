@@ -19,15 +19,15 @@ bool can_borrow(Backend& backend) {
   return backend.borrow(probe) != nullptr;
 }
 
-ir::Graph optimized(ir::Graph graph, const Backend& backend) {
-  backend.optimizes() ? passes::optimize(graph, backend) : graph.sort();
+ir::Graph optimized(ir::Graph graph, const Backend& backend, const passes::Precision& precision) {
+  backend.optimizes() || precision.type != element::f32 ? passes::optimize(graph, backend, precision) : graph.sort();
   return graph;
 }
 
 }  // namespace
 
 Routine::Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options, Ports ports)
-    : graph_(optimized(std::move(graph), backend)),
+    : graph_(optimized(std::move(graph), backend, options.precision)),
       backend_(backend),
       ports_(ports),
       // The caller's tensors have no guard bytes.
@@ -59,7 +59,7 @@ void Routine::check_static_sizes() const {
   const auto is_kernel = [&](const ir::Use& use) { return assignment(*use.node).placement == Placement::device; };
   for (const auto& node : graph_.nodes()) {
     for (int i = 0; i < std::ssize(node->outputs) && !node->is("Constant"); ++i) {
-      const auto& [fact, names, uses] = node->outputs[i];
+      const auto& [fact, names, uses, traces] = node->outputs[i];
       if (fact.is_static() && (is_kernel({node.get(), 0}) || std::ranges::any_of(uses, is_kernel))) {
         check_size(node->output(i), fact, ir::byte_size(fact.type, product(*fact.shape).value()));
       }

@@ -149,6 +149,9 @@ FormulaLoop loop_of(ir::Formula formula) {
     case mish: return of([](V x) { return simd::mish(x); });
     case softplus: return of([](V x) { return simd::softplus(x); });
     case softsign: return of([](V x) { return x / (hn::Abs(x) + all(1)); });
+    case round_f16: return of([](V x) { return simd::round_f16(x); });
+    case round_bf16: return of([](V x) { return simd::round_bf16(x); });
+    case round_u8: return of([](V x) { return hn::Round(simd::clamp(x, zero(), all(255))); });
     case is_nan: return of([](V x) { return truth(hn::IsNaN(x)); });
     case is_finite: return of([](V x) { return truth(hn::IsFinite(x)); });
     case logical_not: return of([](V x) { return truth(x == zero()); });

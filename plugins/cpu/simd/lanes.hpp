@@ -125,6 +125,20 @@ HWY_INLINE Vector at_most(Vector x, Vector high) {
 }
 HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) { return at_most(at_least(x, low), high); }
 
+/// To the nearest value of the type, ties to even.
+HWY_INLINE Vector round_bf16(Vector x) {
+  constexpr hn::RebindToUnsigned<decltype(floats)> words;
+  const auto bits = hn::BitCast(words, x);
+  const auto raised = bits + hn::Set(words, 0x7FFF) + hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
+  return hn::IfThenElse(hn::IsNaN(x), all(NAN), hn::BitCast(floats, hn::And(raised, hn::Set(words, 0xFFFF'0000))));
+}
+// Floats near 2^13 times the power of two below x are as far apart as f16 values near x.
+HWY_INLINE Vector round_f16(Vector x) {
+  const Vector size = hn::Abs(x);
+  const Vector shifter = hn::Max(hn::And(size, all(infinity)), all(0x1p-14F)) * all(0x1p13F);
+  return hn::CopySignToAbs(hn::IfThenElse(size >= all(65520), all(infinity), size + shifter - shifter), x);
+}
+
 /// NaN if either is.
 HWY_INLINE Vector maximum(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }
 HWY_INLINE Vector minimum(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_most(a, b)); }
