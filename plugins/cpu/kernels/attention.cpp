@@ -1,8 +1,10 @@
 // Attention for a panel of queries at a time, with an online softmax over blocks of keys. It works on the transposes
 //   scores^T = k q^T  and  output^T = v^T scores^T,
 // so k and v are read where they lie, each query has a lane of its own, and no score matrix is ever stored whole.
+// A few queries would leave most lanes idle, so each of those takes its keys in the lanes.
 
 #include <cmath>
+#include <numeric>
 
 #include "ir/ops/matmul.hpp"
 #include "plugins/cpu/family.hpp"
@@ -30,6 +32,22 @@ class AttentionJob final : public Job {
       heads.push_back(a_.heads);
       mask_positions_ = ir::broadcast_positions(heads, std::span(a_.mask).first(a_.mask.size() - 2));
     }
+    a_.queries * 4 <= simd::lanes&& a_.keys <= INT32_MAX ? add_lone_queries() : add_panels();
+  }
+
+ private:
+  void add_lone_queries() {
+    keys_.resize(a_.keys);
+    std::iota(keys_.begin(), keys_.end(), 0);
+    add_loop(ir::product(a_.batch) * a_.heads * a_.queries,
+             100 + a_.keys * (2.0 + vectors_in(a_.depth + a_.value_depth)), a_.keys,
+             [this](Range items, float* scratch) {
+               for (int64_t item = items.first; item < items.last; ++item)
+                 attend_alone(item / a_.queries, item % a_.queries, scratch);
+             });
+  }
+
+  void add_panels() {
     const int64_t width = panels_.widest();
     const int64_t keys = ceil_div(a_.keys, std::max<int64_t>(key_blocks_, 1));
     ScratchLayout layout;
@@ -47,7 +65,48 @@ class AttentionJob final : public Job {
              });
   }
 
- private:
+  // Where one head's operands start, from a query on. Heads count over the whole batch.
+  struct Head {
+    const float* q;
+    const float* k;
+    const float* v;
+    float* output;
+  };
+
+  Head head_at(int64_t head, int64_t query) const {
+    const int64_t item = head / a_.heads;
+    const int64_t kv_head = head % a_.heads / (a_.heads / a_.kv_heads);
+    const int64_t row = item * a_.queries + query;
+    return {data_of(q_) + row * q_.row_stride + head % a_.heads * a_.depth,
+            data_of(k_) + k_positions_[item] * a_.keys * k_.row_stride + kv_head * a_.depth,
+            data_of(v_) + v_positions_[item] * a_.keys * v_.row_stride + kv_head * a_.value_depth,
+            data_of(output_) + row * output_.row_stride + head % a_.heads * a_.value_depth};
+  }
+
+  // As [query][key], from this query on.
+  simd::Matrix mask_at(int64_t head, int64_t query) const {
+    const int64_t rows = a_.mask[a_.mask.size() - 2];
+    const int64_t stride = rows == 1 ? 0 : mask_->row_stride;
+    return {data_of(*mask_) + mask_positions_[head] * rows * mask_->row_stride + query * stride, stride,
+            a_.mask.back() == 1};
+  }
+
+  void attend_alone(int64_t head, int64_t query, float* scores) const {
+    const auto [q, k, v, output] = head_at(head, query);
+    int64_t keys = a_.causal ? std::min(a_.keys, query + 1) : a_.keys;
+    const auto apply = [&](ir::Formula formula, const simd::Matrix& operand) {
+      const simd::Matrix arguments[] = {{scores}, operand};
+      simd::loop_of(formula)(arguments, 1, keys, scores, 0);
+    };
+    const auto scale = static_cast<float>(a_.scale);
+    simd::dot_rows({k, k_.row_stride}, keys, a_.depth, q, scores);
+    apply(ir::Formula::multiply, {&scale, 0, true});
+    if (mask_ != nullptr && keys > 0) apply(ir::Formula::add, mask_at(head, query));
+    if (simd::fold_row(simd::Fold::max, scores, keys) == -INFINITY) keys = 0;
+    simd::softmax_row(false, scores, scores, keys);
+    simd::resample({v, v_.row_stride}, keys_.data(), scores, keys, 1, a_.value_depth, {output});
+  }
+
   // [rows][columns] to [columns][width], with zeros beyond the rows.
   static void turn(const float* from, int64_t stride, int64_t rows, int64_t columns, float* to, int64_t width) {
     if (rows < width) std::fill_n(to, columns * width, 0.0F);
@@ -56,23 +115,17 @@ class AttentionJob final : public Job {
 
   simd::Matrix mask_of(int64_t head, Range queries, Range keys, int64_t width, float* scratch) const {
     if (mask_ == nullptr) return {};
-    const int64_t rows = a_.mask[a_.mask.size() - 2];
-    const int64_t key_step = a_.mask.back() == 1 ? 0 : 1;
-    const float* mask = data_of(*mask_) + mask_positions_[head] * rows * mask_->row_stride + keys.first * key_step;
-    if (rows == 1) return {mask, key_step, true};
-    turn(mask + queries.first * mask_->row_stride, mask_->row_stride, queries.size(), key_step == 0 ? 1 : keys.size(),
-         scratch + turned_mask_, width);
+    const simd::Matrix mask = mask_at(head, queries.first);
+    const int64_t key_step = mask.is_broadcast ? 0 : 1;
+    const float* first = mask.data + keys.first * key_step;
+    if (mask.stride == 0) return {first, key_step, true};
+    turn(first, mask.stride, queries.size(), mask.is_broadcast ? 1 : keys.size(), scratch + turned_mask_, width);
     return {scratch + turned_mask_, key_step * width};
   }
 
-  // `head` counts over the whole batch.
   void attend(int64_t head, Range queries, float* scratch) const {
-    const int64_t item = head / a_.heads;
-    const int64_t kv_head = head % a_.heads / (a_.heads / a_.kv_heads);
+    const auto [q, k, v, output] = head_at(head, queries.first);
     const int64_t width = round_up(queries.size(), simd::lanes);
-    const int64_t row = item * a_.queries + queries.first;
-    const float* k = data_of(k_) + k_positions_[item] * a_.keys * k_.row_stride + kv_head * a_.depth;
-    const float* v = data_of(v_) + v_positions_[item] * a_.keys * v_.row_stride + kv_head * a_.value_depth;
     float* results = scratch + results_;
     simd::KeyBlock block{.scores = scratch + scores_,
                          .width = width,
@@ -85,8 +138,7 @@ class AttentionJob final : public Job {
       simd::loop_of(ir::Formula::multiply)(arguments, a_.value_depth, width, results, width);
     };
 
-    turn(data_of(q_) + row * q_.row_stride + head % a_.heads * a_.depth, q_.row_stride, queries.size(), a_.depth,
-         scratch, width);
+    turn(q, q_.row_stride, queries.size(), a_.depth, scratch, width);
     std::fill_n(block.maxima, width, -INFINITY);
     std::fill_n(block.sums, width, 0.0F);
     if (key_blocks_ == 0) std::fill_n(results, a_.value_depth * width, 0.0F);
@@ -118,8 +170,7 @@ class AttentionJob final : public Job {
     }
     for (float& sum : std::span(block.sums, width)) sum = sum == 0 ? 0 : 1 / sum;
     scale_results(block.sums);
-    simd::transpose(sizeof(float), results, width, a_.value_depth, queries.size(),
-                    data_of(output_) + row * output_.row_stride + head % a_.heads * a_.value_depth, output_.row_stride);
+    simd::transpose(sizeof(float), results, width, a_.value_depth, queries.size(), output, output_.row_stride);
   }
 
   ir::Attention a_;
@@ -133,10 +184,11 @@ class AttentionJob final : public Job {
   ir::Ints mask_positions_;
   Panels panels_;
   int64_t key_blocks_;
-  int64_t scores_;
-  int64_t turned_mask_;
-  int64_t results_;
-  int64_t statistics_;
+  std::vector<int32_t> keys_;
+  int64_t scores_ = 0;
+  int64_t turned_mask_ = 0;
+  int64_t results_ = 0;
+  int64_t statistics_ = 0;
 };
 
 }  // namespace

@@ -93,10 +93,38 @@ void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* res
   });
 }
 
+HWY_FLATTEN void dot_rows(Matrix x, int64_t rows, int64_t columns, const float* y, float* result) {
+  for (int64_t first = 0; first < rows; first += width) {
+    const Part taken(rows - first);
+    Vector sums[width][1];
+    for_tile(sums, [](Vector& sum, int, int) { sum = zero(); });
+    for_parts(columns, [&](int64_t column, auto part) {
+      const Vector factors = load(y + column, part);
+      const float* row = x.data + first * x.stride + column;
+      for_tile(sums, [&](Vector& sum, int r, int) {
+        sum = hn::MulAdd(load(row, part), factors, sum);
+        row += r + 1 < taken.count ? x.stride : 0;
+      });
+    });
+    // Each round adds neighbouring lanes, and packs two rows into one vector.
+    TANNIN_UNROLL
+    for (int left = width / 2; left > 0; left /= 2) {
+      TANNIN_UNROLL
+      for (int r = 0; r < left; ++r) {
+        const Vector low = sums[2 * r][0];
+        const Vector high = sums[2 * r + 1][0];
+        sums[r][0] = hn::ConcatEven(floats, high, low) + hn::ConcatOdd(floats, high, low);
+      }
+    }
+    store(sums[0][0], result + first, taken);
+  }
+}
+
 HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors,
                              const Sink& sink) {
   const auto with = [&](const auto& of) {
     write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
+      __builtin_prefetch(x.data + row * x.stride + column + 1024, 1);
       return (load(x.data + row * x.stride + column, part) - of(centres, row, column, part)) *
              of(factors, row, column, part);
     });
