@@ -65,4 +65,11 @@ std::vector<std::string> write_model(ir::Graph graph, const fs::path& xml, const
   return kept;
 }
 
+void write_outline(const ir::Graph& graph, const fs::path& xml) {
+  PendingFile file(xml);
+  openvino::write_outline(graph, file.stream());
+  file.close();
+  file.publish();
+}
+
 }  // namespace tannin::frontend

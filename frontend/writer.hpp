@@ -15,4 +15,7 @@ namespace tannin::frontend {
 std::vector<std::string> write_model(ir::Graph graph, const std::filesystem::path& xml,
                                      const std::filesystem::path& bin, bool compresses);
 
+/// Writes any graph in the same way for people to look at: its nodes with their notes, and no weights.
+void write_outline(const ir::Graph& graph, const std::filesystem::path& xml);
+
 }  // namespace tannin::frontend

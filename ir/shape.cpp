@@ -31,6 +31,10 @@ Dimension parse_dimension(std::string_view text) {
 
 int64_t upper_bound(const Dimension& d) { return d.get_max_length() < 0 ? ir::Dim::infinity : d.get_max_length(); }
 
+// Both saturate.
+int64_t sum(int64_t a, int64_t b) { return __builtin_add_overflow(a, b, &a) ? ir::Dim::infinity : a; }
+int64_t product(int64_t a, int64_t b) { return __builtin_mul_overflow(a, b, &a) ? ir::Dim::infinity : a; }
+
 }  // namespace
 
 Shape::Shape(const std::string& text) : Shape(PartialShape(text).to_shape()) {}
@@ -68,6 +72,23 @@ std::string Dimension::to_string() const {
   if (is_static()) return std::to_string(min_);
   if (*this == dynamic()) return "?";
   return (min_ > 0 ? std::to_string(min_) : "") + ".." + (max_ >= 0 ? std::to_string(max_) : "");
+}
+
+Dimension operator+(const Dimension& a, const Dimension& b) {
+  return {sum(a.min_, b.min_), sum(upper_bound(a), upper_bound(b))};
+}
+
+Dimension operator-(const Dimension& a, const Dimension& b) {
+  return {std::max<int64_t>(a.min_ - upper_bound(b), 0), a.max_ < 0 ? -1 : std::max<int64_t>(a.max_ - b.min_, 0)};
+}
+
+Dimension operator*(const Dimension& a, const Dimension& b) {
+  return {product(a.min_, b.min_), product(upper_bound(a), upper_bound(b))};
+}
+
+Dimension Dimension::operator/(int64_t divisor) const {
+  require(divisor > 0, "A dimension cannot be divided by {}.", divisor);
+  return {min_ / divisor, max_ < 0 ? -1 : max_ / divisor};
 }
 
 PartialShape::PartialShape(const Shape& shape) : PartialShape(ir::to_ints(shape)) {}
@@ -121,14 +142,15 @@ std::string PartialShape::to_string() const {
   return has_rank_ ? '[' + join(dimensions_, ",", [](const Dimension& d) { return d.to_string(); }) + ']' : "[...]";
 }
 
-void PartialShape::push_back(const Dimension& dimension) {
+PartialShape::iterator PartialShape::insert(const_iterator before, const Dimension& dimension) {
   has_rank_ = true;
-  dimensions_.push_back(dimension);
+  return dimensions_.insert(before, dimension);
 }
 
 size_t PartialShape::position(std::ptrdiff_t axis) const { return ir::normalize_axis(axis, size()); }
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) { return out << shape.to_string(); }
+std::ostream& operator<<(std::ostream& out, const Strides& strides) { return out << "Strides" << Shape(strides); }
 std::ostream& operator<<(std::ostream& out, const Dimension& dimension) { return out << dimension.to_string(); }
 std::ostream& operator<<(std::ostream& out, const PartialShape& shape) { return out << shape.to_string(); }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "ir/work.hpp"
 #include "runtime/program.hpp"
 
 namespace tannin::runtime {
@@ -20,6 +21,7 @@ struct StepProfile {
   bool executed = false;
   std::string algorithm;
   std::chrono::nanoseconds time{};
+  ir::Work work;
 };
 
 /// Runs a Program for one request, whose memory it owns. One thread uses it at a time.

@@ -23,6 +23,12 @@ struct Settings {
   bool profiling = false;
   int streams = 0;
   int threads = 0;
+  int compile_threads = 0;
+  /// Where the CPU's threads run: each on one hardware thread or not, more than one to a core or not, and on what kind.
+  bool pins_threads = false;
+  bool shares_cores = true;
+  bool uses_performance_cores = true;
+  bool uses_efficient_cores = true;
   /// Where the device may keep what is slow to make; empty for nowhere.
   std::string cache_folder;
   /// Every setting by its key, for those that only one kind of device knows. It may lack any.

@@ -34,6 +34,18 @@ void write_node_note(pugi::xml_node owner, const ir::Node& node, const char* key
 /// A layer's ports are numbered inputs first.
 int64_t output_port(const ir::Node& node, int64_t index) { return std::ssize(node.inputs) + index; }
 
+/// `ids` has the id of each node's layer.
+void write_edges(pugi::xml_node edges, const ir::Node& node, const std::vector<int64_t>& ids) {
+  for (int64_t port = 0; port < std::ssize(node.inputs); ++port) {
+    const ir::Value source = node.inputs[port];
+    add_element(edges, "edge",
+                {{"from-layer", ids[source.node->id]},
+                 {"from-port", output_port(*source.node, source.index)},
+                 {"to-layer", ids[node.id]},
+                 {"to-port", port}});
+  }
+}
+
 class Writer {
  public:
   Writer(std::ostream& bin, bool compresses) : bin_(bin), compresses_(compresses) {}
@@ -60,14 +72,7 @@ class Writer {
       pugi::xml_node layer = add_element(layers, "layer", {{"id", id}});
       layer.append_attribute("name") = name.c_str();
       write_layer(layer, *node);
-      for (int64_t port = 0; port < std::ssize(node->inputs); ++port) {
-        const ir::Value source = node->inputs[port];
-        add_element(edges, "edge",
-                    {{"from-layer", ids[source.node->id]},
-                     {"from-port", output_port(*source.node, source.index)},
-                     {"to-layer", id},
-                     {"to-port", port}});
-      }
+      write_edges(edges, *node, ids);
     }
     return ids;
   }
@@ -203,6 +208,30 @@ std::vector<std::string> write(ir::Graph graph, std::ostream& xml, std::ostream&
   write_notes(net.append_child("rt_info"), graph.notes);
   document.save(xml);
   return std::move(writer.kept_in_f32);
+}
+
+void write_outline(const ir::Graph& graph, std::ostream& xml) {
+  pugi::xml_document document;
+  pugi::xml_node net = add_element(document, "net", {{"version", 11}});
+  net.append_attribute("name") = graph.name.c_str();
+  const pugi::xml_node layers = net.append_child("layers");
+  const pugi::xml_node edges = net.append_child("edges");
+  std::vector<int64_t> ids;
+  for (const auto& node : graph.nodes()) {
+    pugi::xml_node layer = add_element(layers, "layer", {{"id", ids.emplace_back(node->id)}});
+    layer.append_attribute("name") = node->name.c_str();
+    layer.append_attribute("type") = std::string(node->op->name).c_str();
+    pugi::xml_node data = layer.append_child("data");
+    for (const auto& [key, text] : node->notes) data.append_attribute(key.c_str()) = text.c_str();
+    const pugi::xml_node inputs = layer.append_child("input");
+    for (size_t i = 0; i < node->inputs.size(); ++i) write_port(inputs, i, node->inputs[i].fact());
+    const pugi::xml_node outputs = layer.append_child("output");
+    for (int64_t i = 0; i < std::ssize(node->outputs); ++i) {
+      write_port(outputs, output_port(*node, i), node->outputs[i].fact);
+    }
+    write_edges(edges, *node, ids);
+  }
+  document.save(xml);
 }
 
 }  // namespace tannin::frontend::openvino

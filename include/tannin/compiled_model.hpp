@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tannin/infer_request.hpp"
+#include "tannin/model.hpp"
 #include "tannin/properties.hpp"
 #include "tannin/remote.hpp"
 
@@ -33,6 +34,11 @@ class CompiledModel {
   const Output<const Node>& output() const;
   const Output<const Node>& output(size_t index) const;
   const Output<const Node>& output(const std::string& name) const;
+
+  /// The graph as it runs, to look at and to `serialize`; it cannot be compiled. The rt_info of each layer has its
+  /// layerType, originalLayersNames, outputPrecisions and execOrder, and from the last profiled inference its
+  /// primitiveType and execTimeMcs.
+  std::shared_ptr<const Model> get_runtime_model() const;
 
   /// The value that is in force, which for a hint may differ from the one asked for.
   Any get_property(const std::string& key) const;

@@ -33,6 +33,10 @@ class Core {
                               const AnyMap& properties = {}) const;
   CompiledModel compile_model(const std::filesystem::path& model, const std::string& device,
                               const AnyMap& properties = {}) const;
+  CompiledModel compile_model(const std::string& model, const Tensor& weights, const std::string& device,
+                              const AnyMap& properties = {}) const {
+    return compile_model(read_model(model, weights), device, properties);
+  }
   template <typename Source>
   CompiledModel compile_model(const Source& model, const AnyMap& properties = {}) const {
     return compile_model(model, "AUTO", properties);
@@ -67,6 +71,11 @@ class Core {
   /// Where each layer would run: on the device, or on "CPU" if it has no kernel for it. This compiles the model.
   SupportedOpsMap query_model(const std::shared_ptr<const Model>& model, const std::string& device,
                               const AnyMap& properties = {}) const;
+  template <typename... Entries, IfEntries<Entries...> = 0>
+  SupportedOpsMap query_model(const std::shared_ptr<const Model>& model, const std::string& device,
+                              const Entries&... entries) const {
+    return query_model(model, device, AnyMap{entries...});
+  }
 
   /// As in {"CPU", "GPU.0", "GPU.1"}.
   std::vector<std::string> get_available_devices() const;

@@ -40,6 +40,10 @@ struct ProfilingInfo {
   std::vector<std::string> layers;
   /// Of its first output, as in f32[1,56,56,64].
   std::string output;
+  /// Of the textbook algorithm, so Winograd's may seem to beat the processor's peak.
+  uint64_t flops = 0;
+  /// Of its inputs, weights and outputs, each counted once.
+  uint64_t bytes = 0;
 };
 
 /// A value that a request carries from one inference to the next. Its calls throw Busy while the request runs.
@@ -79,17 +83,24 @@ class InferRequest {
   Tensor get_output_tensor();
   Tensor get_output_tensor(size_t index);
 
-  /// Binds the tensor without a copy. Throws if its type or shape does not fit the port.
+  /// Binds the tensor without a copy; only one with gaps is copied, by each inference. Throws if its type or shape does
+  /// not fit the port.
   void set_tensor(const std::string& name, const Tensor& tensor);
   void set_tensor(const Output<const Node>& port, const Tensor& tensor);
   void set_input_tensor(const Tensor& tensor);
   void set_input_tensor(size_t index, const Tensor& tensor);
   void set_output_tensor(const Tensor& tensor);
   void set_output_tensor(size_t index, const Tensor& tensor);
+  /// Binds a batch as one tensor for each item, which each inference joins. The input's layout must begin with N.
+  void set_tensors(const std::string& name, const TensorVector& items);
+  void set_tensors(const Output<const Node>& port, const TensorVector& items);
+  void set_input_tensors(const TensorVector& items);
+  void set_input_tensors(size_t index, const TensorVector& items);
 
   /// Runs on the calling thread, and calls no callback.
   void infer();
 
+  /// On the CPU, as many requests run at once as the model has streams. The others wait their turn.
   void start_async();
   /// Returns once the inference and its callback are done, and throws what either threw.
   void wait();

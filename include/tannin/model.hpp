@@ -11,16 +11,13 @@
 
 namespace tannin {
 
-namespace runtime {
-class ModelState;
-}
-
 /// A network as `Core::read_model` gives it. Large weights stay in their open file, so keeping one costs little.
 /// Any number of threads may read or compile it while none changes it. A change that throws leaves it as it was.
 class Model {
  public:
-  explicit Model(std::unique_ptr<runtime::ModelState> state);
-  ~Model();
+  explicit Model(std::shared_ptr<runtime::ModelState> state) : state_(std::move(state)) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
 
   /// An independent copy that shares the weights.
   std::shared_ptr<Model> clone() const;
@@ -48,6 +45,9 @@ class Model {
   Output<const Node> output(size_t index) const;
   Output<const Node> output(const std::string& name) const;
 
+  /// Every layer, each after those that it reads. Ops are in Tannin's one form, whatever version the file has.
+  NodeVector get_ordered_ops() const;
+  NodeVector get_ops() const { return get_ordered_ops(); }
   const ParameterVector& get_parameters() const;
   const ResultVector& get_results() const;
   size_t get_output_size() const { return get_results().size(); }
@@ -65,17 +65,19 @@ class Model {
   void reshape(const std::map<std::string, PartialShape>& shapes);
   void reshape(const std::map<Output<Node>, PartialShape>& shapes);
 
-  /// Makes an inner tensor an output too. It is given by its name, or by its layer's name and output number.
+  /// Makes an inner tensor an output too. It is given by its name, by its layer's name and output number, or
+  /// as an output of one of `get_ops`.
   Output<Node> add_output(const std::string& tensor_name);
   Output<Node> add_output(const std::string& layer_name, size_t index);
+  Output<Node> add_output(const Output<Node>& port);
 
   /// The file's notes. A section is an AnyMap, and a value is text.
   AnyMap& get_rt_info();
   const AnyMap& get_rt_info() const;
-  /// These take a path of keys. `get_rt_info` throws if it leads nowhere.
+  /// These take a path of keys, one by one or as a vector. `get_rt_info` throws if it leads nowhere.
   template <typename T, typename... Keys>
   T get_rt_info(const Keys&... keys) const {
-    const Any note = find_note({keys...}, true);
+    const Any note = find_note(path_of(keys...), true);
     if constexpr (std::is_same_v<T, Any>) {
       return note;
     } else {
@@ -84,21 +86,26 @@ class Model {
   }
   template <typename... Keys>
   bool has_rt_info(const Keys&... keys) const {
-    return !find_note({keys...}, false).empty();
+    return !find_note(path_of(keys...), false).empty();
   }
   template <typename... Keys>
   void set_rt_info(const Any& value, const Keys&... keys) {
-    set_note({keys...}, value);
+    set_note(path_of(keys...), value);
   }
 
   /// For the library's own use.
   runtime::ModelState& state() const { return *state_; }
 
  private:
-  Any find_note(std::initializer_list<std::string> path, bool must_exist) const;
-  void set_note(std::initializer_list<std::string> path, const Any& value);
+  template <typename... Keys>
+  static std::vector<std::string> path_of(const Keys&... keys) {
+    return {std::string(keys)...};
+  }
+  static std::vector<std::string> path_of(const std::vector<std::string>& keys) { return keys; }
+  Any find_note(const std::vector<std::string>& path, bool must_exist) const;
+  void set_note(const std::vector<std::string>& path, const Any& value);
 
-  std::unique_ptr<runtime::ModelState> state_;
+  std::shared_ptr<runtime::ModelState> state_;
 };
 
 /// The size of the axis N in the inputs' layouts. Both throw if no input's layout has one.
@@ -110,7 +117,7 @@ void set_batch(const std::shared_ptr<Model>& model, Dimension batch);
 /// and frequencies. The result names the f32 constants that it left.
 std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
                                     bool compress_to_fp16 = true);
-/// The same without compression.
+/// The same without compression. It also writes a runtime model, as an .xml that graph viewers open.
 void serialize(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
                const std::filesystem::path& bin = {});
 

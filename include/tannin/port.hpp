@@ -1,6 +1,7 @@
 #pragma once
 
-// A model's inputs and outputs. A port is a live view: it shows a later reshape of its model, and may outlive it.
+// A model's layers, inputs and outputs. A port is a live view: it shows a later reshape of its model, and may outlive
+// it.
 
 #include <iosfwd>
 #include <memory>
@@ -9,11 +10,16 @@
 #include <unordered_set>
 #include <vector>
 
+#include "tannin/any.hpp"
 #include "tannin/element_type.hpp"
 #include "tannin/layout.hpp"
 #include "tannin/shape.hpp"
 
 namespace tannin {
+
+namespace runtime {
+class ModelState;
+}
 
 namespace descriptor {
 
@@ -50,9 +56,13 @@ class Tensor {
 template <typename NodeType>
 class Output;
 
-/// The layer that an input or output stands for: a Parameter or a Result.
+class Node;
+using OutputVector = std::vector<Output<Node>>;
+
+/// A layer. An input or output stands for a Parameter or a Result, and `Model::get_ops` gives all the others too.
 class Node : public std::enable_shared_from_this<Node> {
  public:
+  explicit Node(size_t outputs = 1) : tensors_(outputs) {}
   virtual ~Node() = default;
   virtual const char* get_type_name() const = 0;
 
@@ -62,11 +72,23 @@ class Node : public std::enable_shared_from_this<Node> {
   /// Throws if it does not fit the rank.
   void set_layout(const Layout& layout);
 
-  const element::Type& get_element_type() const { return tensor_.get_element_type(); }
-  const PartialShape& get_partial_shape() const { return tensor_.get_partial_shape(); }
-  const Shape& get_shape() const { return tensor_.get_shape(); }
+  /// The file's notes on the layer.
+  AnyMap& get_rt_info() { return notes_; }
+  const AnyMap& get_rt_info() const { return notes_; }
 
-  /// These nodes have one output, so `index` must be 0.
+  /// Of the first output.
+  const element::Type& get_element_type() const { return get_output_element_type(0); }
+  const PartialShape& get_partial_shape() const { return get_output_partial_shape(0); }
+  const Shape& get_shape() const { return get_output_shape(0); }
+
+  /// What the layer reads. These throw once its Model is gone, and for an inner layer once that is reshaped or
+  /// preprocessed.
+  OutputVector input_values() const;
+  Output<Node> input_value(size_t index) const;
+  size_t get_input_size() const;
+
+  size_t get_output_size() const { return tensors_.size(); }
+  OutputVector outputs();
   Output<Node> output(size_t index);
   Output<const Node> output(size_t index) const;
   descriptor::Tensor& get_output_tensor(size_t index);
@@ -80,9 +102,15 @@ class Node : public std::enable_shared_from_this<Node> {
   const Shape& get_output_shape(size_t index) const { return get_output_tensor(index).get_shape(); }
 
  private:
+  friend class runtime::ModelState;
+
   std::string friendly_name_;
   Layout layout_;
-  descriptor::Tensor tensor_;
+  AnyMap notes_;
+  std::vector<descriptor::Tensor> tensors_;
+  std::weak_ptr<const runtime::ModelState> model_;
+  /// The position in that model's graph.
+  size_t id_ = 0;
 };
 
 namespace op::v0 {
@@ -104,6 +132,7 @@ class Result : public Node {
 
 }  // namespace op::v0
 
+using NodeVector = std::vector<std::shared_ptr<Node>>;
 using ParameterVector = std::vector<std::shared_ptr<op::v0::Parameter>>;
 using ResultVector = std::vector<std::shared_ptr<op::v0::Result>>;
 
@@ -115,17 +144,17 @@ class Output {
  public:
   Output() = default;
   template <typename Other, std::enable_if_t<std::is_convertible_v<Other*, NodeType*>, int> = 0>
-  Output(std::shared_ptr<Other> node) : node_(std::move(node)) {}
+  Output(std::shared_ptr<Other> node, size_t index = 0) : node_(std::move(node)), index_(index) {}
   template <typename Other, std::enable_if_t<std::is_convertible_v<Other*, NodeType*>, int> = 0>
-  Output(const Output<Other>& other) : node_(other.get_node_shared_ptr()) {}
+  Output(const Output<Other>& other) : node_(other.get_node_shared_ptr()), index_(other.get_index()) {}
 
   NodeType* get_node() const { return node_.get(); }
   std::shared_ptr<NodeType> get_node_shared_ptr() const { return node_; }
   /// Which output of its node this is; not its position among the model's ports.
-  size_t get_index() const { return 0; }
+  size_t get_index() const { return index_; }
   auto& get_tensor() const {
     if (!node_) throw_empty_handle("port", "the input() or output() of a model");
-    return node_->get_output_tensor(0);
+    return node_->get_output_tensor(index_);
   }
 
   const element::Type& get_element_type() const { return get_tensor().get_element_type(); }
@@ -136,15 +165,16 @@ class Output {
   void set_names(const descriptor::Tensor::Names& names) const { get_tensor().set_names(names); }
   void add_names(const descriptor::Tensor::Names& names) const { get_tensor().add_names(names); }
 
-  friend bool operator==(const Output& a, const Output& b) { return a.node_ == b.node_; }
-  friend bool operator!=(const Output& a, const Output& b) { return a.node_ != b.node_; }
-  friend bool operator<(const Output& a, const Output& b) { return a.node_ < b.node_; }
+  friend bool operator==(const Output& a, const Output& b) { return a.node_ == b.node_ && a.index_ == b.index_; }
+  friend bool operator!=(const Output& a, const Output& b) { return !(a == b); }
+  friend bool operator<(const Output& a, const Output& b) {
+    return std::tie(a.node_, a.index_) < std::tie(b.node_, b.index_);
+  }
 
  private:
   std::shared_ptr<NodeType> node_;
+  size_t index_ = 0;
 };
-
-using OutputVector = std::vector<Output<Node>>;
 
 std::ostream& operator<<(std::ostream& out, const Output<const Node>& port);
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tannin/model.hpp"
+#include "tannin/tensor.hpp"
 
 namespace tannin {
 
@@ -67,6 +68,9 @@ class InputTensorInfo : RecipePart {
   /// A format of several planes makes an input of each, called "<name>/<plane name>": Y and UV, or Y, U and V.
   InputTensorInfo& set_color_format(ColorFormat format, const std::vector<std::string>& plane_names = {});
   InputTensorInfo& set_shape(const PartialShape& shape);
+  InputTensorInfo& set_from(const Tensor& example) {
+    return set_element_type(example.get_element_type()).set_shape(example.get_shape());
+  }
   InputTensorInfo& set_spatial_static_shape(size_t height, size_t width);
   InputTensorInfo& set_spatial_dynamic_shape();
 };

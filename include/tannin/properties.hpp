@@ -61,6 +61,8 @@ inline constexpr ReadOnlyProperty<std::vector<PropertyName>> supported_propertie
     "SUPPORTED_PROPERTIES", "The keys that can be read, each with whether it can be set."};
 inline constexpr ReadOnlyProperty<std::vector<std::string>> available_devices{
     "AVAILABLE_DEVICES", "The numbers of the devices of this kind."};
+inline constexpr ReadOnlyProperty<std::vector<PropertyName>> caching_properties{
+    "CACHING_PROPERTIES", "The keys whose values tell one device's cache entries from another's."};
 inline constexpr ReadOnlyProperty<std::tuple<unsigned, unsigned>> range_for_streams{
     "RANGE_FOR_STREAMS", "The fewest and the most streams that are of use."};
 inline constexpr ReadOnlyProperty<std::tuple<unsigned, unsigned, unsigned>> range_for_async_infer_requests{
@@ -84,6 +86,13 @@ inline constexpr Property<int> inference_num_threads{
 inline constexpr Property<int> compilation_num_threads{"COMPILATION_NUM_THREADS",
                                                        "The most threads that compile a model; 0 for no limit."};
 
+/// Only CORE pins. Streams keep to NUMA nodes and kinds of core in any case.
+enum class Affinity { NONE, CORE, NUMA, HYBRID_AWARE };
+inline std::vector<std::string> enumerator_names(Affinity /*of*/) { return {"NONE", "CORE", "NUMA", "HYBRID_AWARE"}; }
+
+inline constexpr Property<Affinity> affinity{"AFFINITY", "An old spelling: CORE is ENABLE_CPU_PINNING=YES."};
+inline constexpr Property<bool> enforce_bf16{"ENFORCE_BF16", "An old spelling: YES is INFERENCE_PRECISION_HINT=bf16."};
+
 namespace streams {
 
 /// A number of streams, or AUTO.
@@ -99,7 +108,8 @@ struct Num {
 inline std::ostream& operator<<(std::ostream& out, const Num& count) { return out << count.to_string(); }
 
 inline constexpr Num AUTO;  // NOLINT(readability-identifier-naming)
-inline constexpr Property<Num> num{"NUM_STREAMS", "How many requests run side by side; AUTO follows the hint."};
+inline constexpr Property<Num> num{
+    "NUM_STREAMS", "How many requests run side by side; AUTO suits the hint, or THROUGHPUT if none is set with it."};
 
 }  // namespace streams
 
@@ -120,6 +130,11 @@ inline std::vector<std::string> enumerator_names(ExecutionMode /*of*/) { return 
 enum class Priority { LOW, MEDIUM, HIGH, DEFAULT = MEDIUM };
 inline std::vector<std::string> enumerator_names(Priority /*of*/) { return {"LOW", "MEDIUM", "HIGH"}; }
 
+enum class SchedulingCoreType { ANY_CORE, PCORE_ONLY, ECORE_ONLY };
+inline std::vector<std::string> enumerator_names(SchedulingCoreType /*of*/) {
+  return {"ANY_CORE", "PCORE_ONLY", "ECORE_ONLY"};
+}
+
 inline constexpr Property<PerformanceMode> performance_mode{
     "PERFORMANCE_HINT", "Favour the LATENCY of one request, or the THROUGHPUT of many."};
 inline constexpr Property<unsigned> num_requests{"PERFORMANCE_HINT_NUM_REQUESTS",
@@ -134,7 +149,12 @@ inline constexpr Property<std::string> keep_in_f32{
     "KEEP_IN_F32", "Layers that bf16 and f16 leave alone: names, with commas between them; * and ? are wildcards."};
 inline constexpr Property<float> activations_scale_factor{
     "ACTIVATIONS_SCALE_FACTOR", "Hold f16 tensors this many times smaller, for a model that overflows f16."};
-inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING", "Bind each thread to a core."};
+inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING",
+                                                   "Bind each thread to a core while it computes."};
+inline constexpr Property<bool> enable_hyper_threading{"ENABLE_HYPER_THREADING",
+                                                       "Let streams use both hardware threads of a core."};
+inline constexpr Property<SchedulingCoreType> scheduling_core_type{
+    "SCHEDULING_CORE_TYPE", "Keep to the performance or the efficient cores of a processor that has both."};
 inline constexpr Property<bool> allow_auto_batching{"ALLOW_AUTO_BATCHING", "Join requests into batches."};
 inline constexpr Property<Priority> model_priority{"MODEL_PRIORITY", "A model's claim on a device that it shares."};
 

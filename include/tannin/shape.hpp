@@ -18,6 +18,9 @@ class Shape : public std::vector<size_t> {
   /// Parses "1,3,224,224" or "[1,3,224,224]".
   explicit Shape(const std::string& text);
 
+  /// A negative axis counts from the end.
+  const size_t& operator[](std::ptrdiff_t axis) const { return *((axis < 0 ? end() : begin()) + axis); }
+  size_t& operator[](std::ptrdiff_t axis) { return *((axis < 0 ? end() : begin()) + axis); }
   std::string to_string() const;
 };
 
@@ -25,6 +28,16 @@ class Shape : public std::vector<size_t> {
 class Strides : public std::vector<size_t> {
  public:
   using std::vector<size_t>::vector;
+  Strides() = default;
+  Strides(const std::vector<size_t>& bytes) : std::vector<size_t>(bytes) {}
+};
+
+/// A position on each axis.
+class Coordinate : public std::vector<size_t> {
+ public:
+  using std::vector<size_t>::vector;
+  Coordinate() = default;
+  Coordinate(const std::vector<size_t>& positions) : std::vector<size_t>(positions) {}
 };
 
 /// The number of elements. Throws if that overflows.
@@ -51,6 +64,15 @@ class Dimension {
   /// Whether some size fits both.
   bool compatible(const Dimension& other) const;
   std::string to_string() const;
+
+  /// Each gives the interval of all possible results. A size is never negative.
+  friend Dimension operator+(const Dimension& a, const Dimension& b);
+  friend Dimension operator-(const Dimension& a, const Dimension& b);
+  friend Dimension operator*(const Dimension& a, const Dimension& b);
+  Dimension operator/(int64_t divisor) const;
+  Dimension& operator+=(const Dimension& other) { return *this = *this + other; }
+  Dimension& operator*=(const Dimension& other) { return *this = *this * other; }
+  Dimension& operator/=(int64_t divisor) { return *this = *this / divisor; }
 
   friend bool operator==(const Dimension& a, const Dimension& b) { return a.min_ == b.min_ && a.max_ == b.max_; }
   friend bool operator!=(const Dimension& a, const Dimension& b) { return !(a == b); }
@@ -95,7 +117,12 @@ class PartialShape {
   /// A negative axis counts from the end. Throws if it is out of range.
   const Dimension& operator[](std::ptrdiff_t axis) const { return dimensions_[position(axis)]; }
   Dimension& operator[](std::ptrdiff_t axis) { return dimensions_[position(axis)]; }
-  void push_back(const Dimension& dimension);
+  iterator insert(const_iterator before, const Dimension& dimension);
+  void push_back(const Dimension& dimension) { insert(end(), dimension); }
+  template <typename... Bounds>
+  void emplace_back(const Bounds&... bounds) {
+    push_back(Dimension(bounds...));
+  }
   iterator begin() { return dimensions_.begin(); }
   iterator end() { return dimensions_.end(); }
   const_iterator begin() const { return dimensions_.begin(); }
@@ -114,6 +141,7 @@ class PartialShape {
 };
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape);
+std::ostream& operator<<(std::ostream& out, const Strides& strides);
 std::ostream& operator<<(std::ostream& out, const Dimension& dimension);
 std::ostream& operator<<(std::ostream& out, const PartialShape& shape);
 

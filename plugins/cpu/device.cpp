@@ -51,7 +51,8 @@ class CpuKernel final : public runtime::Kernel {
 
 class CpuQueue final : public runtime::HostQueue {
  public:
-  CpuQueue(int threads, const std::shared_ptr<Ledger>& ledger) : team_(threads, ledger) {}
+  CpuQueue(int threads, const std::shared_ptr<Ledger>& ledger, runtime::Seating& seating)
+      : team_(threads, ledger, &seating) {}
 
   void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
     stages_.clear();
@@ -83,20 +84,11 @@ class CpuQueue final : public runtime::HostQueue {
   std::vector<std::chrono::steady_clock::time_point> moments_;
 };
 
-// One request fills a core's vector units, so only throughput gains from a core's other hardware threads.
-Settings with_choices(Settings settings, const system::Processor& processor) {
-  constexpr int most_threads = 1024;
-  if (settings.threads == 0) settings.threads = settings.throughput ? processor.threads : processor.cores;
-  settings.threads = std::min(settings.threads, most_threads);
-  if (settings.streams == 0) settings.streams = settings.throughput ? std::min(settings.threads, processor.cores) : 1;
-  settings.streams = std::min(settings.streams, settings.threads);
-  return settings;
-}
-
 class CpuBackend final : public runtime::Backend {
  public:
   CpuBackend(const Settings& settings, const system::Processor& processor, std::shared_ptr<Ledger> ledger)
-      : settings_(with_choices(settings, processor)),
+      : seating_(settings, processor),
+        settings_(seating_.settings()),
         machine_{settings_.threads / settings_.streams, processor.l1_bytes, processor.l2_bytes, !settings.accuracy},
         ledger_(std::move(ledger)) {}
 
@@ -113,25 +105,26 @@ class CpuBackend final : public runtime::Backend {
     std::vector<std::unique_ptr<runtime::Kernel>> kernels;
     kernels.reserve(nodes.size());
     for (const ir::Node* node : nodes) kernels.push_back(std::make_unique<CpuKernel>(*node, machine_, weights));
-    weights->fill(settings_.threads, ledger_);
+    weights->fill(settings_.compile_threads, ledger_);
     return kernels;
   }
 
   std::unique_ptr<Buffer> upload(const ir::Constant& constant) override {
-    return upload_in_parallel(constant, settings_.threads, ledger_);
+    return upload_in_parallel(constant, settings_.compile_threads, ledger_);
   }
   std::unique_ptr<Buffer> allocate(size_t bytes, runtime::Purpose purpose) override {
     return allocate_host_buffer(bytes, ledger_, purpose);
   }
   std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) override { return runtime::borrow_host_buffer(memory); }
   std::unique_ptr<runtime::Queue> make_queue() override {
-    return std::make_unique<CpuQueue>(machine_.threads, ledger_);
+    return std::make_unique<CpuQueue>(machine_.threads, ledger_, seating_);
   }
 
   size_t largest_buffer() const override { return std::numeric_limits<int64_t>::max(); }
   Settings settings() const override { return settings_; }
 
  private:
+  runtime::Seating seating_;
   Settings settings_;
   Machine machine_;
   std::shared_ptr<Ledger> ledger_;

@@ -55,11 +55,12 @@ class alignas(apart) Claims {
 
 class Team::Crew {
  public:
-  Crew(int threads, std::shared_ptr<runtime::Ledger> ledger)
+  Crew(int threads, std::shared_ptr<runtime::Ledger> ledger, runtime::Seating* seating)
       : threads_(threads),
         arena_(std::min(threads, tbb::info::default_concurrency())),
         claims_(threads),
-        ledger_(std::move(ledger)) {}
+        ledger_(std::move(ledger)),
+        seating_(seating) {}
 
   void run(std::span<const Stage* const> stages, std::span<std::chrono::steady_clock::time_point> ends) {
     int64_t most_chunks = 0;
@@ -73,14 +74,19 @@ class Team::Crew {
     reserve(scratch);
     done_ = 0;
     for (Claims& claims : claims_) claims.reset();
+    const runtime::Seating::Seat seat = seating_ != nullptr ? seating_->take(last_stream_) : nullptr;
+    const auto take_part = [&](int thread) {
+      const system::Confinement place(seat ? seat->places[thread] : std::span<const int>());
+      work(thread, stages, thread == 0 ? ends : ends.first(0));
+    };
     const int64_t helpers = std::min<int64_t>(threads_, most_chunks) - 1;
     if (helpers <= 0) {
-      work(0, stages, ends);
+      take_part(0);
     } else {
       arena_.execute([&] {
         tbb::task_group group;
-        for (int thread = 1; thread <= helpers; ++thread) group.run([=, this] { work(thread, stages, {}); });
-        work(0, stages, ends);
+        for (int thread = 1; thread <= helpers; ++thread) group.run([&, thread] { take_part(thread); });
+        take_part(0);
         group.wait();
       });
     }
@@ -148,6 +154,8 @@ class Team::Crew {
   tbb::task_arena arena_;
   std::vector<Claims> claims_;
   std::shared_ptr<runtime::Ledger> ledger_;
+  runtime::Seating* seating_;
+  size_t last_stream_ = 0;
   std::unique_ptr<runtime::Buffer> scratch_;
   int64_t scratch_floats_ = 0;
   std::atomic<bool> has_failed_ = false;
@@ -157,8 +165,8 @@ class Team::Crew {
   alignas(apart) std::atomic<int64_t> done_ = 0;
 };
 
-Team::Team(int threads, std::shared_ptr<runtime::Ledger> ledger)
-    : crew_(std::make_unique<Crew>(threads, std::move(ledger))) {}
+Team::Team(int threads, std::shared_ptr<runtime::Ledger> ledger, runtime::Seating* seating)
+    : crew_(std::make_unique<Crew>(threads, std::move(ledger), seating)) {}
 
 Team::~Team() = default;
 

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "plugins/cpu/job.hpp"
+#include "runtime/seating.hpp"
 
 namespace tannin::cpu {
 
@@ -12,7 +13,8 @@ namespace tannin::cpu {
 /// They are borrowed from TBB once for a whole list of stages, so an idle team uses no processor time.
 class Team {
  public:
-  Team(int threads, std::shared_ptr<runtime::Ledger> ledger);
+  /// Each run takes a stream of the `seating`, if there is one, and keeps its threads to their places.
+  Team(int threads, std::shared_ptr<runtime::Ledger> ledger, runtime::Seating* seating = nullptr);
   ~Team();
 
   /// Runs the stages in order. If a chunk throws, the rest are skipped and this throws. `ends` is empty, or gets the

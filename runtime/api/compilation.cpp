@@ -60,7 +60,16 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
     backend = device.device->open(wanted);
   }
   const Settings chosen = backend->settings();
-  const int streams = std::max(chosen.streams, 1);
+  streams = std::max(chosen.streams, 1);
+  is_profiled = chosen.profiling;
+  if (wanted.pins_threads && !runs_on_host) {
+    warn(properties, "ENABLE_CPU_PINNING has no effect on a GPU.");
+    properties[hint::enable_cpu_pinning.name()] = false;
+  }
+  if (wanted.uses_performance_cores != chosen.uses_performance_cores) {
+    warn(properties, "SCHEDULING_CORE_TYPE=ECORE_ONLY has no effect: the process may use no efficient core.");
+    properties[hint::scheduling_core_type.name()] = hint::SchedulingCoreType::ANY_CORE;
+  }
   properties[num_streams.name()] = streams;
   properties[optimal_number_of_infer_requests.name()] = most_requests > 0 ? std::min(streams, most_requests) : streams;
   if (properties.contains(inference_num_threads.name())) properties[inference_num_threads.name()] = chosen.threads;
@@ -102,6 +111,10 @@ const Output<const Node>& CompiledModel::output(const std::string& name) const {
 }
 
 void CompiledModel::export_model(std::ostream& stream) const { runtime::write_blob(stream, compilation().source); }
+
+std::shared_ptr<const Model> CompiledModel::get_runtime_model() const {
+  return compilation().runtime_model.of(*compilation().program);
+}
 
 Any CompiledModel::get_property(const std::string& key) const {
   return runtime::find_property(key, compilation().properties, {}, "A compiled model");

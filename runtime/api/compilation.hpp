@@ -2,6 +2,8 @@
 
 #include "runtime/api/blob.hpp"
 #include "runtime/api/port.hpp"
+#include "runtime/api/runtime_model.hpp"
+#include "runtime/api/turnstile.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/program.hpp"
 
@@ -12,6 +14,11 @@ struct Compilation {
   /// `settings` holds every setting of the device.
   Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings);
 
+  /// An asynchronous request holds this while it runs. A GPU orders its own work, so it gives none.
+  Turnstile::Pass wait_for_stream(const std::atomic<bool>& cancelled) const {
+    return runs_on_host ? turnstile.enter(streams, cancelled) : nullptr;
+  }
+
   /// For `export_model`.
   Blob source;
   PortList inputs{"input"};
@@ -19,6 +26,10 @@ struct Compilation {
   /// All read-only, with the values that are in force.
   AnyMap properties;
   bool runs_on_host;
+  bool is_profiled = false;
+  int streams = 1;
+  mutable Turnstile turnstile;
+  mutable RuntimeModel runtime_model;
   std::shared_ptr<const Program> program;
 };
 

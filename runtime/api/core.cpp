@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "frontend/reader.hpp"
+#include "runtime/api/binding.hpp"
 #include "runtime/api/compilation.hpp"
 #include "runtime/api/model.hpp"
 #include "runtime/api/properties.hpp"
@@ -90,7 +91,7 @@ std::shared_ptr<Model> Core::read_model(const std::filesystem::path& model, cons
 
 std::shared_ptr<Model> Core::read_model(const std::string& model, const Tensor& weights) const {
   return runtime::make_model(
-      frontend::read_model_from_memory(model, weights, read_options(defaults_->settings("", ""))));
+      frontend::read_model_from_memory(model, runtime::dense(weights), read_options(defaults_->settings("", ""))));
 }
 
 CompiledModel Core::compile_model(const std::shared_ptr<const Model>& model, const std::string& device,
@@ -142,6 +143,7 @@ Any Core::get_property(const std::string& device, const std::string& key) const 
   if (device.empty()) return runtime::find_property(key, {}, defaults_->settings("", ""), "The Core");
   const runtime::NamedDevice chosen = defaults_->choose(device);
   AnyMap facts = chosen.device->properties();
+  facts.emplace(caching_properties.name(), std::vector<std::string>{device::full_name.name()});
   // Counting devices loads every plugin, so it waits until it is asked for.
   facts[available_devices.name()] = key == available_devices ? device_numbers(kind_of(chosen.name)) : Any();
   return runtime::find_property(key, facts, defaults_->settings(chosen.name, device), chosen.name);

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 #include <condition_variable>
+#include <thread>
 #include <utility>
 
+#include "system/process.hpp"
 #include "tannin/exception.hpp"
 
 namespace tannin::runtime {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Stands for no limit: a longer time would overflow the clock.
+constexpr std::chrono::milliseconds century = std::chrono::years(100);
 
 template <typename Action>
 std::exception_ptr error_of(const Action& action) {
@@ -24,9 +31,10 @@ std::exception_ptr error_of(const Action& action) {
 struct Job::State {
   Work work;
   std::atomic<bool> cancelled = false;
+  const int generation = system::process_generation();
 
   std::mutex mutex;
-  std::condition_variable changed;
+  std::thread thread;
   /// Shared, so that a callback may replace itself.
   std::shared_ptr<const Callback> callback;
   /// Of the last `start`.
@@ -37,29 +45,65 @@ struct Job::State {
   bool calling_back = false;
   bool closing = false;
 
+  bool is_own_thread() const { return thread.get_id() == std::this_thread::get_id(); }
+
   void begin() {
     running = true;
     cancelled = false;
     error = nullptr;
   }
+
+  /// Releases the lock, so that those who wake do not find it taken.
+  void announce(std::unique_lock<std::mutex>& lock) {
+    lock.unlock();
+    ++changes_;
+    changed_.notify_all();
+  }
+
+  /// Polls before it sleeps, for about as long as sleeping and waking would take.
+  template <typename Condition>
+  bool await(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds timeout, const Condition& holds) {
+    constexpr std::chrono::microseconds polling(30);
+    const Clock::time_point began = Clock::now();
+    const auto may_poll = [&] { return timeout.count() > 0 && Clock::now() < began + polling; };
+    while (!holds() && may_poll()) {
+      const unsigned seen = changes_;
+      lock.unlock();
+      while (changes_ == seen && may_poll()) std::this_thread::yield();
+      lock.lock();
+    }
+    return changed_.wait_until(lock, began + timeout, holds);
+  }
+
+ private:
+  std::condition_variable changed_;
+  std::atomic<unsigned> changes_ = 0;
 };
 
 Job::Job(Work work) : state_(std::make_shared<State>()) { state_->work = std::move(work); }
 
-Job::~Job() {
-  if (!thread_.joinable()) return;
-  const bool is_own_thread = thread_.get_id() == std::this_thread::get_id();
-  {
-    const std::scoped_lock lock(state_->mutex);
-    state_->closing = true;
-    if (is_own_thread) state_->queued = false;
+Job::State& Job::state() const {
+  if (state_->generation != system::process_generation()) {
+    // If there was a thread, its share keeps the old state from being destroyed.
+    const std::shared_ptr<State> old = std::exchange(state_, std::make_shared<State>());
+    state_->work = std::move(old->work);
+    state_->callback = std::move(old->callback);
   }
-  state_->changed.notify_all();
-  is_own_thread ? thread_.detach() : thread_.join();
+  return *state_;
+}
+
+Job::~Job() {
+  if (state_->generation != system::process_generation() || !state_->thread.joinable()) return;
+  std::unique_lock lock(state_->mutex);
+  const bool is_own_thread = state_->is_own_thread();
+  state_->closing = true;
+  if (is_own_thread) state_->queued = false;
+  state_->announce(lock);
+  is_own_thread ? state_->thread.detach() : state_->thread.join();
 }
 
 std::unique_lock<std::mutex> Job::hold() const {
-  std::unique_lock lock(state_->mutex);
+  std::unique_lock lock(state().mutex);
   if (state_->running) throw Busy("The request is running. Call wait first, or use another request.");
   return lock;
 }
@@ -75,29 +119,31 @@ void Job::run() {
   auto lock = hold();
   state_->begin();
   lock.unlock();
-  const std::exception_ptr error = error_of([&] { state_->work(state_->cancelled); });
+  const std::exception_ptr error = error_of([&] { state_->work(state_->cancelled, false); });
   lock.lock();
   state_->running = false;
-  state_->changed.notify_all();
+  state_->announce(lock);
   if (error) std::rethrow_exception(error);
 }
 
 void Job::start() {
-  const auto lock = hold();
-  if (state_->closing) return;
-  if (!thread_.joinable()) thread_ = std::thread(serve, state_);
-  state_->begin();
-  state_->queued = true;
-  state_->changed.notify_all();
+  auto lock = hold();
+  // The callback may destroy this Job as soon as the lock is released.
+  const std::shared_ptr<State> state = state_;
+  if (state->closing) return;
+  if (!state->thread.joinable()) state->thread = std::thread(serve, state);
+  state->begin();
+  state->queued = true;
+  state->announce(lock);
 }
 
 void Job::serve(const std::shared_ptr<State>& state) {
-  std::unique_lock lock(state->mutex);
   while (true) {
-    state->changed.wait(lock, [&] { return state->queued || state->closing; });
+    std::unique_lock lock(state->mutex);
+    state->await(lock, century, [&] { return state->queued || state->closing; });
     if (!std::exchange(state->queued, false)) return;
     lock.unlock();
-    std::exception_ptr error = error_of([&] { state->work(state->cancelled); });
+    std::exception_ptr error = error_of([&] { state->work(state->cancelled, true); });
     lock.lock();
     state->running = false;
     state->error = error;
@@ -110,26 +156,24 @@ void Job::serve(const std::shared_ptr<State>& state) {
       state->calling_back = false;
       if (error) state->error = error;
     }
-    state->changed.notify_all();
+    state->announce(lock);
   }
 }
 
 bool Job::wait(std::optional<std::chrono::milliseconds> timeout) {
-  std::unique_lock lock(state_->mutex);
-  if (thread_.get_id() == std::this_thread::get_id()) {
+  std::unique_lock lock(state().mutex);
+  if (state_->is_own_thread()) {
     if (state_->queued) throw Busy("A callback cannot wait for the request that it has started again.");
     return true;
   }
   const auto is_done = [&] { return !state_->running && !state_->calling_back; };
-  // A longer time would overflow the clock.
-  constexpr std::chrono::milliseconds century = std::chrono::years(100);
-  if (!state_->changed.wait_for(lock, std::clamp(timeout.value_or(century), {}, century), is_done)) return false;
+  if (!state_->await(lock, std::clamp(timeout.value_or(century), {}, century), is_done)) return false;
   if (state_->error) std::rethrow_exception(state_->error);
   return true;
 }
 
 void Job::cancel() {
-  const std::scoped_lock lock(state_->mutex);
+  const std::scoped_lock lock(state().mutex);
   if (state_->running) state_->cancelled = true;
 }
 

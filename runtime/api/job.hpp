@@ -7,7 +7,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 
 namespace tannin::runtime {
 
@@ -15,7 +14,7 @@ namespace tannin::runtime {
 /// sleeps in between. Any thread may call it.
 class Job {
  public:
-  using Work = std::function<void(const std::atomic<bool>& cancelled)>;
+  using Work = std::function<void(const std::atomic<bool>& cancelled, bool is_async)>;
   using Callback = std::function<void(std::exception_ptr)>;
 
   explicit Job(Work work);
@@ -35,9 +34,10 @@ class Job {
  private:
   struct State;
   static void serve(const std::shared_ptr<State>& state);
+  /// The child of a fork starts afresh, since it lacks the thread.
+  State& state() const;
 
-  std::shared_ptr<State> state_;
-  std::thread thread_;
+  mutable std::shared_ptr<State> state_;
 };
 
 }  // namespace tannin::runtime

@@ -10,29 +10,6 @@
 namespace tannin {
 namespace {
 
-/// The graph's notes from `next` on whose keys begin with `prefix`, as sections within sections.
-AnyMap nest(const ir::Notes& notes, ir::Notes::const_iterator& next, const std::string& prefix, int depth) {
-  AnyMap section;
-  while (next != notes.end() && next->first.starts_with(prefix)) {
-    const std::string rest = next->first.substr(prefix.size());
-    const size_t slash = depth < frontend::max_nesting ? rest.find('/') : std::string::npos;
-    section[rest.substr(0, slash)] = slash == std::string::npos
-                                         ? Any((next++)->second)
-                                         : Any(nest(notes, next, prefix + rest.substr(0, slash + 1), depth + 1));
-  }
-  return section;
-}
-
-void flatten(const AnyMap& section, const std::string& prefix, ir::Notes& notes) {
-  for (const auto& [key, value] : section) {
-    if (value.is<AnyMap>()) {
-      flatten(value.as<AnyMap>(), prefix + key + "/", notes);
-    } else {
-      notes[prefix + key] = value.as<std::string>();
-    }
-  }
-}
-
 void set_in(AnyMap& section, std::span<const std::string> path, const Any& value) {
   Any& entry = section[path.front()];
   if (path.size() == 1) {
@@ -44,13 +21,6 @@ void set_in(AnyMap& section, std::span<const std::string> path, const Any& value
   entry = inner;
 }
 
-template <typename Port>
-void describe_all(std::vector<std::shared_ptr<Port>>& ports, runtime::PortList& list,
-                  const std::vector<ir::Node*>& nodes) {
-  while (ports.size() < nodes.size()) list.add(ports.emplace_back(std::make_shared<Port>()));
-  for (size_t i = 0; i < nodes.size(); ++i) runtime::describe(*ports[i], *nodes[i]);
-}
-
 /// Adds the tensor that `find` picks from a snapshot as an output, unless it is one already.
 template <typename Find>
 Output<Node> expose(runtime::ModelState& state, const Find& find) {
@@ -60,7 +30,7 @@ Output<Node> expose(runtime::ModelState& state, const Find& find) {
     if (graph.results[i] == value.node || graph.results[i]->inputs[0] == value) return state.results[i];
   }
   frontend::add_output(graph, value, {}).name = fmt::format("{}/sink_port_{}", value.node->name, value.index);
-  state.adopt(std::move(graph));
+  state.adopt(std::move(graph), true);
   return state.results.back();
 }
 
@@ -78,44 +48,6 @@ std::map<size_t, int64_t> batch_axes(const runtime::ModelState& state) {
 }
 
 }  // namespace
-
-namespace runtime {
-
-ModelState::ModelState(ir::Graph graph) : name(graph.name) {
-  auto first = graph.notes.cbegin();
-  notes = nest(graph.notes, first, "", 0);
-  adopt(std::move(graph));
-}
-
-ir::Graph ModelState::snapshot() const {
-  ir::Graph graph = graph_.clone();
-  graph.name = name;
-  graph.notes.clear();
-  flatten(notes, "", graph.notes);
-  for (size_t i = 0; i < parameters.size(); ++i) annotate(*graph.parameters[i], *parameters[i]);
-  for (size_t i = 0; i < results.size(); ++i) annotate(*graph.results[i], *results[i]);
-  return graph;
-}
-
-void ModelState::adopt(ir::Graph graph) {
-  graph_ = std::move(graph);
-  describe_all(parameters, inputs, graph_.parameters);
-  describe_all(results, outputs, graph_.results);
-}
-
-std::shared_ptr<Model> make_model(ir::Graph graph) {
-  return std::make_shared<Model>(std::make_unique<ModelState>(std::move(graph)));
-}
-
-ModelState& state_of(const std::shared_ptr<const Model>& model) {
-  if (!model) throw_empty_handle("Model", "Core::read_model");
-  return model->state();
-}
-
-}  // namespace runtime
-
-Model::Model(std::unique_ptr<runtime::ModelState> state) : state_(std::move(state)) {}
-Model::~Model() = default;
 
 std::shared_ptr<Model> Model::clone() const { return runtime::make_model(state_->snapshot()); }
 
@@ -140,6 +72,7 @@ Output<const Node> Model::output() const { return output(state_->outputs.only())
 Output<const Node> Model::output(size_t index) const { return state_->outputs[state_->outputs.position(index)]; }
 Output<const Node> Model::output(const std::string& name) const { return output(state_->outputs.position(name)); }
 
+NodeVector Model::get_ordered_ops() const { return state_->layers(); }
 const ParameterVector& Model::get_parameters() const { return state_->parameters; }
 const ResultVector& Model::get_results() const { return state_->results; }
 std::shared_ptr<op::v0::Result> Model::get_result() const { return state_->results[state_->outputs.only()]; }
@@ -215,18 +148,25 @@ Output<Node> Model::add_output(const std::string& layer_name, size_t index) {
   });
 }
 
+Output<Node> Model::add_output(const Output<Node>& port) {
+  port.get_tensor();
+  const size_t id = state_->id_of(*port.get_node());
+  return expose(*state_,
+                [&](const ir::Graph& graph) { return graph.nodes()[id]->output(static_cast<int>(port.get_index())); });
+}
+
 AnyMap& Model::get_rt_info() { return state_->notes; }
 const AnyMap& Model::get_rt_info() const { return state_->notes; }
 
-Any Model::find_note(std::initializer_list<std::string> path, bool must_exist) const {
+Any Model::find_note(const std::vector<std::string>& path, bool must_exist) const {
   Any note = state_->notes;
   for (const std::string& key : path) note = note.is<AnyMap>() ? note.as<AnyMap>()[key] : Any();
   if (must_exist && note.empty()) fail("The model's rt_info has no entry '{}'.", join(path, "/"));
   return note;
 }
 
-void Model::set_note(std::initializer_list<std::string> path, const Any& value) {
-  require(path.size() != 0, "set_rt_info needs a key after the value.");
+void Model::set_note(const std::vector<std::string>& path, const Any& value) {
+  require(!path.empty(), "set_rt_info needs a key after the value.");
   set_in(state_->notes, path, value);
 }
 
@@ -257,7 +197,9 @@ std::vector<std::string> save_model(const std::shared_ptr<const Model>& model, c
 
 void serialize(const std::shared_ptr<const Model>& model, const std::filesystem::path& xml,
                const std::filesystem::path& bin) {
-  frontend::write_model(runtime::state_of(model).snapshot(), xml, bin, false);
+  const runtime::ModelState& state = runtime::state_of(model);
+  if (state.is_runtime_model) return frontend::write_outline(state.edited_graph(), xml);
+  frontend::write_model(state.snapshot(), xml, bin, false);
 }
 
 }  // namespace tannin

@@ -4,10 +4,21 @@
 #include <ostream>
 #include <utility>
 
+#include "frontend/assembly.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
 namespace tannin {
+namespace {
+
+Shape initial_shape(const Output<const Node>& port) {
+  if (port.get_partial_shape().rank().is_dynamic()) return {0};
+  Shape sizes;
+  for (const Dimension& size : port.get_partial_shape()) sizes.push_back(size.is_static() ? size.get_length() : 0);
+  return sizes;
+}
+
+}  // namespace
 
 void throw_empty_handle(const char* type, const char* source) {
   fail("This {} is an empty handle. Get one from {}.", type, source);
@@ -39,24 +50,35 @@ void Node::set_layout(const Layout& layout) {
 }
 
 const descriptor::Tensor& Node::get_output_tensor(size_t index) const {
-  require(index == 0, "The {} '{}' has one output, so there is no output {}.", get_type_name(), friendly_name_, index);
-  return tensor_;
+  require(index < tensors_.size(), "The {} '{}' has no output {}.", get_type_name(), friendly_name_, index);
+  return tensors_[index];
 }
 
 descriptor::Tensor& Node::get_output_tensor(size_t index) {
   std::as_const(*this).get_output_tensor(index);
-  return tensor_;
+  return tensors_[index];
+}
+
+OutputVector Node::outputs() {
+  OutputVector ports;
+  while (ports.size() < tensors_.size()) ports.push_back(output(ports.size()));
+  return ports;
 }
 
 Output<Node> Node::output(size_t index) {
   get_output_tensor(index);
-  return shared_from_this();
+  return {shared_from_this(), index};
 }
 
 Output<const Node> Node::output(size_t index) const {
   get_output_tensor(index);
-  return shared_from_this();
+  return {shared_from_this(), index};
 }
+
+Tensor::Tensor(const Output<const Node>& port) : Tensor(port.get_element_type(), initial_shape(port)) {}
+
+Tensor::Tensor(const Output<const Node>& port, void* memory, const Strides& strides)
+    : Tensor(port.get_element_type(), initial_shape(port), memory, strides) {}
 
 std::ostream& operator<<(std::ostream& out, const Output<const Node>& port) {
   return out << port.get_tensor().to_string();
@@ -77,6 +99,19 @@ namespace {
 
 constexpr const char* layout_key = "layout";
 
+/// The graph's notes from `next` on whose keys begin with `prefix`, as sections within sections.
+AnyMap nest(const ir::Notes& notes, ir::Notes::const_iterator& next, const std::string& prefix, int depth) {
+  AnyMap section;
+  while (next != notes.end() && next->first.starts_with(prefix)) {
+    const std::string rest = next->first.substr(prefix.size());
+    const size_t slash = depth < frontend::max_nesting ? rest.find('/') : std::string::npos;
+    section[rest.substr(0, slash)] = slash == std::string::npos
+                                         ? Any((next++)->second)
+                                         : Any(nest(notes, next, prefix + rest.substr(0, slash + 1), depth + 1));
+  }
+  return section;
+}
+
 }  // namespace
 
 Layout layout_note(const ir::Node& node) {
@@ -96,20 +131,42 @@ void set_layout_note(ir::Node& node, const Layout& layout) {
   if (!layout.empty()) node.notes[layout_key] = layout.to_string();
 }
 
-void describe(Node& port, const ir::Node& node) {
-  const ir::Output& output = node.outputs[0];
-  port.set_friendly_name(node.name);
-  port.get_output_tensor(0) = {
-      {output.names.begin(), output.names.end()}, output.fact.type, ir::to_partial_shape(output.fact.shape)};
-  port.set_layout(layout_note(node));
+AnyMap nested(const ir::Notes& notes) {
+  auto first = notes.begin();
+  return nest(notes, first, "", 0);
 }
 
-void annotate(ir::Node& node, const Node& port) {
-  const descriptor::Tensor::Names& names = port.get_output_tensor(0).get_names();
-  node.name = port.get_friendly_name();
-  node.outputs[0].names.assign(names.begin(), names.end());
-  std::ranges::sort(node.outputs[0].names);
-  set_layout_note(node, port.get_layout());
+ir::Notes flattened(const AnyMap& section) {
+  ir::Notes notes;
+  for (const auto& [key, value] : section) {
+    if (!value.is<AnyMap>()) {
+      notes[key] = value.as<std::string>();
+      continue;
+    }
+    for (const auto& [rest, text] : flattened(value.as<AnyMap>())) notes[fmt::format("{}/{}", key, rest)] = text;
+  }
+  return notes;
+}
+
+void describe(Node& layer, const ir::Node& node) {
+  layer.set_friendly_name(node.name);
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const auto& [fact, names, uses] = node.outputs[i];
+    layer.get_output_tensor(i) = {{names.begin(), names.end()}, fact.type, ir::to_partial_shape(fact.shape)};
+  }
+  if (!node.outputs.empty()) layer.set_layout(layout_note(node));
+  layer.get_rt_info() = nested(node.notes);
+}
+
+void annotate(ir::Node& node, const Node& layer) {
+  node.name = layer.get_friendly_name();
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    const descriptor::Tensor::Names& names = layer.get_output_tensor(i).get_names();
+    node.outputs[i].names.assign(names.begin(), names.end());
+    std::ranges::sort(node.outputs[i].names);
+  }
+  node.notes = flattened(layer.get_rt_info());
+  set_layout_note(node, layer.get_layout());
 }
 
 size_t PortList::only() const {

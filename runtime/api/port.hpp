@@ -11,9 +11,13 @@ namespace tannin::runtime {
 Layout layout_note(const ir::Node& node);
 void set_layout_note(ir::Node& node, const Layout& layout);
 
-/// Makes a port show a Parameter or Result of the graph, and the other way round for what a user may edit in a port.
-void describe(Node& port, const ir::Node& node);
-void annotate(ir::Node& node, const Node& port);
+/// Notes as sections within sections, and back.
+AnyMap nested(const ir::Notes& notes);
+ir::Notes flattened(const AnyMap& section);
+
+/// Makes a layer show a node of the graph, and the other way round for what a user may edit in a layer.
+void describe(Node& layer, const ir::Node& node);
+void annotate(ir::Node& node, const Node& layer);
 
 /// A model's inputs or outputs. Each lookup gives a position, or throws and lists the ports.
 class PortList {

@@ -69,9 +69,11 @@ const std::vector<Row>& rows() {
       setting(log::level, log::Level::WARNING),
       setting(num_streams, streams::AUTO),
       setting(cache_dir, ""),
-      setting(compilation_num_threads, 0, {}, "the device chooses how many threads compile"),
+      setting(compilation_num_threads, 0),
+      setting(hint::enable_cpu_pinning, false),
+      setting(hint::enable_hyper_threading, true, "CPU"),
+      setting(hint::scheduling_core_type, hint::SchedulingCoreType::ANY_CORE, "CPU"),
       setting(hint::allow_auto_batching, false, {}, "each request runs by itself"),
-      setting(hint::enable_cpu_pinning, false, {}, "the system places the threads"),
       setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
       setting(gpu::enable_loop_unrolling, false, "GPU", "loops run as loops"),
@@ -80,6 +82,7 @@ const std::vector<Row>& rows() {
       setting(gpu::hint::queue_throttle, hint::Priority::MEDIUM, "GPU", "the driver chooses how to wait"),
       fact(supported_properties),
       fact(tannin::available_devices),
+      fact(caching_properties),
       fact(range_for_streams),
       fact(range_for_async_infer_requests),
       fact(model_name),
@@ -98,6 +101,8 @@ const std::vector<Row>& rows() {
       fact(gpu::driver_version),
       fact(gpu::stand_in_reason),
       fact(cpu::instruction_set),
+      {affinity.name(), affinity.help()},
+      {enforce_bf16.name(), enforce_bf16.help()},
   };
   return table;
 }
@@ -111,9 +116,18 @@ const Row* find_row(std::string_view key) {
 std::pair<std::string, Any> modernized(const std::string& key, const Any& value) {
   if (key == "CPU_THREADS_NUM") return {inference_num_threads.name(), value};
   if (key == "CPU_THROUGHPUT_STREAMS" || key == "GPU_THROUGHPUT_STREAMS") return {num_streams.name(), value};
-  if (key == "AFFINITY") return hint::enable_cpu_pinning(value != "NONE");
-  if (key == "ENFORCE_BF16") return hint::inference_precision(value.as<bool>() ? element::bf16 : element::f32);
+  if (key == "CPU_BIND_THREAD") return hint::enable_cpu_pinning(value == "YES");
+  if (key == affinity) return hint::enable_cpu_pinning(value.as<Affinity>() == Affinity::CORE);
+  if (key == enforce_bf16) return hint::inference_precision(value.as<bool>() ? element::bf16 : element::f32);
   return {key, value};
+}
+
+/// A CPU's settings with the old keys that can be read too.
+AnyMap with_old_keys(AnyMap settings) {
+  if (!settings.contains(inference_num_threads.name())) return settings;
+  settings.insert({affinity(value_in(settings, hint::enable_cpu_pinning) ? Affinity::CORE : Affinity::NONE),
+                   enforce_bf16(value_in(settings, hint::inference_precision) == element::bf16)});
+  return settings;
 }
 
 /// The fewest insertions, deletions and changes of a character that turn one text into the other.
@@ -172,6 +186,10 @@ AnyMap checked_settings(const AnyMap& properties, std::string_view kind) {
       checked[modern.first] = with_context(place, [&] { return row->check(modern.second); });
     }
   }
+  // To ask for AUTO streams is to ask for throughput.
+  if (checked.contains(num_streams.name()) && value_in(checked, num_streams) == streams::AUTO) {
+    checked.insert(hint::performance_mode(hint::PerformanceMode::THROUGHPUT));
+  }
   return checked;
 }
 
@@ -199,12 +217,21 @@ Settings take_settings(AnyMap& settings) {
     warn(settings, fmt::format("{}={} has no effect: {}.", key, value.as<std::string>(), row.instead));
     value = row.initial;
   }
+  const auto if_present = [&]<typename T>(const Property<T>& property) {
+    return settings.contains(property.name()) ? value_in(settings, property)
+                                              : find_row(property.name())->initial.template as<T>();
+  };
   return {
       .throughput = value_in(settings, hint::performance_mode) != hint::PerformanceMode::LATENCY,
       .accuracy = value_in(settings, hint::execution_mode) == hint::ExecutionMode::ACCURACY,
       .profiling = value_in(settings, enable_profiling),
       .streams = std::max<int>(value_in(settings, num_streams), 0),
-      .threads = settings.contains(inference_num_threads.name()) ? value_in(settings, inference_num_threads) : 0,
+      .threads = if_present(inference_num_threads),
+      .compile_threads = value_in(settings, compilation_num_threads),
+      .pins_threads = value_in(settings, hint::enable_cpu_pinning),
+      .shares_cores = if_present(hint::enable_hyper_threading),
+      .uses_performance_cores = if_present(hint::scheduling_core_type) != hint::SchedulingCoreType::ECORE_ONLY,
+      .uses_efficient_cores = if_present(hint::scheduling_core_type) != hint::SchedulingCoreType::PCORE_ONLY,
       .cache_folder = value_in(settings, cache_dir),
   };
 }
@@ -220,9 +247,9 @@ void warn(const AnyMap& settings, const std::string& message) {
 Any find_property(const std::string& key, const AnyMap& facts, const AnyMap& settings, std::string_view owner) {
   std::vector<PropertyName> names{{supported_properties.name(), PropertyMutability::RO}};
   for (const auto& entry : facts) names.emplace_back(entry.first, PropertyMutability::RO);
-  for (const auto& entry : settings) names.emplace_back(entry.first, PropertyMutability::RW);
-  AnyMap all = facts;
-  all.insert(settings.begin(), settings.end());
+  AnyMap all = with_old_keys(settings);
+  for (const auto& entry : all) names.emplace_back(entry.first, PropertyMutability::RW);
+  all.insert(facts.begin(), facts.end());
   all.emplace(supported_properties.name(), std::move(names));
   if (!all.contains(key)) refuse_key(key, all, owner);
   return all[key];

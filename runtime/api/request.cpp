@@ -1,5 +1,6 @@
 #include "runtime/api/request.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "system/error.hpp"
@@ -7,23 +8,13 @@
 
 namespace tannin {
 namespace runtime {
-namespace {
-
-Shape initial_shape(const PartialShape& shape) {
-  if (shape.rank().is_dynamic()) return {0};
-  Shape sizes;
-  for (const Dimension& size : shape) sizes.push_back(size.is_static() ? size.get_length() : 0);
-  return sizes;
-}
-
-}  // namespace
 
 Request::Request(std::shared_ptr<const Compilation> compilation)
     : compilation_(std::move(compilation)),
       executor_(compilation_->program),
-      input_tensors_(inputs().all().size()),
-      output_tensors_(outputs().all().size()),
-      job_([this](const std::atomic<bool>& cancelled) { run(cancelled); }) {}
+      input_bindings_(inputs().all().size()),
+      output_bindings_(outputs().all().size()),
+      job_(std::bind_front(&Request::run, this)) {}
 
 Request::Slot Request::slot(const std::string& name) const {
   if (const auto position = inputs().find(name)) return {true, *position};
@@ -37,41 +28,73 @@ Request::Slot Request::slot(const Output<const Node>& port) const {
   fail("The port {} is not of this compiled model, which has {}; and {}.", port.get_tensor(), inputs(), outputs());
 }
 
-const Tensor& Request::allocated(Slot slot) {
-  Tensor& tensor = bound(slot);
-  if (tensor) return tensor;
-  const Output<const Node>& port = ports(slot)[slot.position];
-  tensor = with_context([&] { return ports(slot).label(slot.position); },
-                        [&] { return Tensor(port.get_element_type(), initial_shape(port.get_partial_shape())); });
+Binding& Request::allocated(Slot slot) {
+  Binding& bound = binding(slot);
+  if (bound.tensor() || bound.is_batch()) return bound;
+  const Tensor tensor = with_context([&] { return ports(slot).label(slot.position); },
+                                     [&] { return Tensor(ports(slot)[slot.position]); });
   if (tensor.get_size() != 0) std::memset(tensor.data(), 0, tensor.get_byte_size());
-  return tensor;
+  bound.set(tensor);
+  return bound;
 }
 
 Tensor Request::tensor(Slot slot) {
   const auto lock = job_.hold();
-  return allocated(slot);
+  if (binding(slot).is_batch()) fail("A batch of tensors is bound to {}, not one.", ports(slot).label(slot.position));
+  return allocated(slot).tensor();
+}
+
+void Request::check(Slot slot, element::Type type, const Shape& shape) const {
+  const Output<const Node>& port = ports(slot)[slot.position];
+  const PartialShape& allowed = port.get_partial_shape();
+  // A dynamic output is sized by each inference, and an empty tensor may be given its shape after it is bound.
+  const bool is_sized_later = allowed.is_dynamic() && (!slot.is_input || shape_size(shape) == 0);
+  const auto fits = [](const Dimension& sizes, size_t size) { return sizes.compatible(static_cast<int64_t>(size)); };
+  const bool type_fits = port.get_element_type() == type;
+  if (type_fits && (is_sized_later || allowed.rank().is_dynamic() || std::ranges::equal(allowed, shape, fits))) return;
+  fail("Cannot bind a tensor of {}{} to {}. {}", type, shape, ports(slot).label(slot.position),
+       type_fits ? "Give it the port's shape, or reshape the model before compiling it."
+                 : "Give it the port's element type, or change that with a PrePostProcessor.");
 }
 
 void Request::bind(Slot slot, const Tensor& tensor) {
-  const Output<const Node>& port = ports(slot)[slot.position];
-  const PartialShape& shape = port.get_partial_shape();
   if (!tensor) fail("Cannot bind an empty Tensor handle to {}.", ports(slot).label(slot.position));
-  // A dynamic output is sized by each inference, and an empty tensor may be given its shape after it is bound.
-  const bool is_sized_later = shape.is_dynamic() && (!slot.is_input || tensor.get_size() == 0);
-  const bool type_fits = port.get_element_type() == tensor.get_element_type();
-  if (!type_fits || !(is_sized_later || shape.compatible(tensor.get_shape()))) {
-    fail("Cannot bind a tensor of {}{} to {}. {}", tensor.get_element_type(), tensor.get_shape(),
-         ports(slot).label(slot.position),
-         type_fits ? "Give it the port's shape, or reshape the model before compiling it."
-                   : "Give it the port's element type, or change that with a PrePostProcessor.");
-  }
+  check(slot, tensor.get_element_type(), tensor.get_shape());
+  // The old tensor is released after the lock: it may own anything.
+  Tensor old;
   const auto lock = job_.hold();
-  bound(slot) = tensor;
+  old = binding(slot).tensor();
+  binding(slot).set(tensor);
 }
 
-void Request::run(const std::atomic<bool>& cancelled) {
-  for (size_t i = 0; i < input_tensors_.size(); ++i) allocated({true, i});
-  executor_.run(input_tensors_, output_tensors_, &cancelled);
+void Request::bind_batch(Slot slot, const TensorVector& items) {
+  if (items.size() == 1) return bind(slot, items.front());
+  const std::string label = ports(slot).label(slot.position);
+  const Layout axes = layout::get_layout(ports(slot)[slot.position]);
+  require(slot.is_input && layout::has_batch(axes) && layout::batch_idx(axes) == 0,
+          "Only an input whose layout begins with N takes a batch of tensors, unlike {} {}.", label, axes);
+  require(!items.empty(), "The batch for {} has no tensors.", label);
+  for (const Tensor& item : items) {
+    Shape whole = item.get_shape();
+    require(whole == items.front().get_shape() && !whole.empty() && whole[0] == 1,
+            "The items of a batch for {} must have one shape, which begins with 1. One has {}.", label, whole);
+    whole[0] = items.size();
+    check(slot, item.get_element_type(), whole);
+  }
+  const auto lock = job_.hold();
+  binding(slot).set_batch(items);
+}
+
+void Request::run(const std::atomic<bool>& cancelled, bool is_async) {
+  const Turnstile::Pass pass = is_async ? compilation_->wait_for_stream(cancelled) : nullptr;
+  dense_.clear();
+  for (size_t i = 0; i < input_bindings_.size(); ++i) dense_.push_back(allocated({true, i}).input());
+  for (Binding& output : output_bindings_) dense_.push_back(output.output());
+  const std::span tensors(dense_);
+  executor_.run(tensors.first(input_bindings_.size()), tensors.last(output_bindings_.size()), &cancelled);
+  for (size_t i = 0; i < output_bindings_.size(); ++i) output_bindings_[i].deliver(dense_[input_bindings_.size() + i]);
+  dense_.clear();
+  if (compilation_->is_profiled) compilation_->runtime_model.record(executor_.profile());
 }
 
 std::vector<ProfilingInfo> Request::profile() const {
@@ -88,7 +111,9 @@ std::vector<ProfilingInfo> Request::profile() const {
                      .node_type = std::string(step.node->op->name),
                      .exact_time = step.time,
                      .layers = step.node->origins,
-                     .output = step.node->outputs.empty() ? "" : step.node->outputs[0].fact.to_string()});
+                     .output = step.node->outputs.empty() ? "" : step.node->outputs[0].fact.to_string(),
+                     .flops = step.work.flops,
+                     .bytes = step.work.bytes});
   }
   return infos;
 }
@@ -126,6 +151,17 @@ void InferRequest::set_output_tensor(size_t index, const Tensor& tensor) {
   request().bind({false, request().outputs().position(index)}, tensor);
 }
 
+void InferRequest::set_tensors(const std::string& name, const TensorVector& items) {
+  request().bind_batch(request().slot(name), items);
+}
+void InferRequest::set_tensors(const Output<const Node>& port, const TensorVector& items) {
+  request().bind_batch(request().slot(port), items);
+}
+void InferRequest::set_input_tensors(const TensorVector& items) { set_input_tensors(request().inputs().only(), items); }
+void InferRequest::set_input_tensors(size_t index, const TensorVector& items) {
+  request().bind_batch({true, request().inputs().position(index)}, items);
+}
+
 void InferRequest::infer() { request().job().run(); }
 void InferRequest::start_async() { request().job().start(); }
 void InferRequest::wait() { request().job().wait(std::nullopt); }
@@ -156,7 +192,7 @@ runtime::Request& VariableState::request() const {
 std::string VariableState::get_name() const { return request().when_idle(&runtime::Executor::variable_names)[index_]; }
 Tensor VariableState::get_state() const { return request().when_idle(&runtime::Executor::state, index_); }
 void VariableState::set_state(const Tensor& state) {
-  request().when_idle(&runtime::Executor::set_state, index_, state);
+  request().when_idle(&runtime::Executor::set_state, index_, runtime::dense(state));
 }
 void VariableState::reset() { request().when_idle(&runtime::Executor::reset_state, index_); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/api/binding.hpp"
 #include "runtime/api/compilation.hpp"
 #include "runtime/api/job.hpp"
 #include "runtime/executor.hpp"
@@ -27,6 +28,7 @@ class Request {
   Slot slot(const Output<const Node>& port) const;
   Tensor tensor(Slot slot);
   void bind(Slot slot, const Tensor& tensor);
+  void bind_batch(Slot slot, const TensorVector& items);
   std::vector<ProfilingInfo> profile() const;
 
   /// Calls a method of the executor, unless the request is running.
@@ -38,15 +40,18 @@ class Request {
 
  private:
   const PortList& ports(Slot slot) const { return slot.is_input ? inputs() : outputs(); }
-  Tensor& bound(Slot slot) { return (slot.is_input ? input_tensors_ : output_tensors_)[slot.position]; }
+  Binding& binding(Slot slot) { return (slot.is_input ? input_bindings_ : output_bindings_)[slot.position]; }
+  void check(Slot slot, element::Type type, const Shape& shape) const;
   /// A port that the user has bound nothing to gets its memory here, when it is first needed.
-  const Tensor& allocated(Slot slot);
-  void run(const std::atomic<bool>& cancelled);
+  Binding& allocated(Slot slot);
+  void run(const std::atomic<bool>& cancelled, bool is_async);
 
   std::shared_ptr<const Compilation> compilation_;
   Executor executor_;
-  TensorVector input_tensors_;
-  TensorVector output_tensors_;
+  std::vector<Binding> input_bindings_;
+  std::vector<Binding> output_bindings_;
+  /// What the executor is given, inputs first.
+  TensorVector dense_;
   /// Last, so that a running inference ends before the rest is destroyed.
   Job job_;
 };

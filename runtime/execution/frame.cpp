@@ -20,6 +20,15 @@ bool runs_on_host(const Step& step) {
   return step.placement == Placement::host || step.placement == Placement::control;
 }
 
+ir::Work work_of(const Plan& plan, const Step& step) {
+  const auto facts_of = [&](const std::vector<int>& slots) {
+    std::vector<const ir::Fact*> facts(slots.size());
+    std::ranges::transform(slots, facts.begin(), [&](int slot) { return plan.fact(slot).get(); });
+    return facts;
+  };
+  return ir::work_of(*step.node, facts_of(step.inputs), facts_of(step.outputs));
+}
+
 }  // namespace
 
 Frame::Frame(const Routine& routine, Queue& queue)
@@ -239,6 +248,9 @@ std::vector<StepProfile> Frame::profile() const {
                         : entry.placement == Placement::host ? "host"
                                                              : "control";
       entry.time = *time++;
+      if (!steps[position].sizes_itself && entry.placement != Placement::control) {
+        entry.work = work_of(stages_[number].plans.front(), steps[position]);
+      }
     }
   }
   return entries;
