@@ -113,10 +113,15 @@ Epilogue::Epilogue(const Operands& operands) : output_(*operands.outputs[0]) {
     return {nullptr, std::vector<float>(output_.row_length(), static_cast<float>(x->value))};
   };
   activation_ = prefix.activation;
+
   scale_ = columns_of(prefix.scale);
   bias_ = columns_of(prefix.bias);
   slope_ = columns_of(prefix.slope);
   if (prefix.residual != nullptr) residual_ = operands.inputs[prefix.residual->index];
+  // Two tiles of a GEMM.
+  const int64_t rows = rows_ahead(output_, 12);
+  activation_.data_ahead = rows * output_.row_stride;
+  if (residual_ != nullptr) activation_.residual_ahead = rows * residual_->row_stride;
   if (prefix.steps < chain.size()) rest_.emplace(chain, prefix.steps, operands, false);
 }
 

@@ -66,6 +66,7 @@ int Interpreter::stream_of(const View& view) {
   if (known != streams_.end()) return static_cast<int>(known - streams_.begin());
   const size_t rank = std::max<size_t>(1, (streams_.empty() ? view : *streams_[0].view).sizes.size());
   Stream stream{&view, ir::Ints(rank, 0), view.type == element::f32 ? -1 : slots_++};
+  if (!streams_.empty() && view.is_dense() && rows_ahead(view) > 0) stream.ahead = simd::fetch_distance;
   int64_t stride = 1;
   for (size_t back = 1; back <= std::min(rank, view.sizes.size()); ++back) {
     const int64_t size = view.sizes[view.sizes.size() - back];
@@ -172,7 +173,7 @@ void Interpreter::run_tile(const int64_t* offsets, int64_t rows, int64_t row_ste
     const Stream& stream = streams_[i];
     const bool is_broadcast = stream.strides.back() == 0;
     if (stream.view->type == element::f32) {
-      tiles[i] = {data_of(*stream.view) + offsets[i], stride_of(stream), is_broadcast};
+      tiles[i] = {data_of(*stream.view) + offsets[i], stride_of(stream), is_broadcast, stream.ahead};
       if (stream.slot < 0) continue;
       simd::make_dense(tiles[i], rows, columns, slot(stream.slot));
       tiles[i] = {slot(stream.slot), columns};

@@ -35,6 +35,7 @@ class Interpreter {
     ir::Ints strides;
     /// Where it is staged, if it is not f32, or has short rows with gaps.
     int slot = -1;
+    int64_t ahead = 0;
   };
   struct Place {
     enum class Kind : uint8_t { stream, slot, literal };

@@ -109,6 +109,13 @@ T* data_of(const View& view) {
   return reinterpret_cast<T*>(view.buffer->host() + view.offset);
 }
 
+/// How far ahead to fetch a tensor that is gone through in order: at least `least` rows, or none if it is small. Such a
+/// one is in cache, and fetching past a thread's own part would take lines from its neighbour.
+inline int64_t rows_ahead(const View& view, int64_t least = 1) {
+  constexpr int64_t large = 1 << 19;
+  return view.count() < large ? 0 : std::max(least, simd::fetch_distance / view.row_length());
+}
+
 inline int64_t vectors_in(int64_t floats) { return ceil_div(floats, simd::lanes); }
 
 }  // namespace tannin::cpu

@@ -133,6 +133,7 @@ void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
   const int64_t groups =
       std::max<int64_t>(1, std::min(whole.segments, ceil_div(whole.segments * whole.depth, most_depth)));
   simd::Gemm g = whole;
+
   for (int64_t group = 0; group < groups; ++group) {
     const Range segments = part_of(whole.segments, groups, group);
     for (int64_t cut = 0; cut < cuts; ++cut) {

@@ -107,6 +107,7 @@ class DirectJob final : public ConvolutionJob {
     if (is_pointwise_) {
       g.a = data_of(input) + rows.first * input.row_stride + group * c.inputs;
       g.a_stride = input.row_stride;
+      g.rows_ahead = rows_ahead_;
     } else {
       fill_table(phase, group, rows, scratch, g);
     }
@@ -130,6 +131,7 @@ class DirectJob final : public ConvolutionJob {
 
   bool is_pointwise_;
   bool joins_taps_;
+  int64_t rows_ahead_ = rows_ahead(input);
   Multiplier multiplier_;
   std::vector<float> zeros_;
   int64_t table_;

@@ -48,6 +48,7 @@ class MatMulJob final : public Job {
     simd::Gemm g{.rows = chunk.rows.size(),
                  .depth = p_.k,
                  .a_stride = p_.transpose_a ? 1 : a_.row_stride,
+                 .rows_ahead = rows_ahead_,
                  .a_step = p_.transpose_a ? a_.row_stride : 1,
                  .b_is_half = b_.packing().is_half()};
     g.a = data_of(a_) + a_positions_[chunk.product] * (p_.transpose_a ? p_.k : p_.m) * a_.row_stride +
@@ -68,6 +69,7 @@ class MatMulJob final : public Job {
 
   ir::MatMul p_;
   const View& a_;
+  int64_t rows_ahead_ = p_.transpose_a ? 0 : rows_ahead(a_);
   bool b_is_vector_;
   ir::Ints a_positions_;
   ir::Ints b_positions_;

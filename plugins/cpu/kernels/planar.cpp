@@ -233,7 +233,10 @@ class PlanarJob final : public ConvolutionJob {
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  return has_few_outputs(problem.convolution) ? Plan(machine, problem).cycles : INFINITY;
+  const ir::Convolution& c = problem.convolution;
+  // With one tap there are too few products to pay for turning the input, unless most lanes would lie idle.
+  const bool may_pay = c.taps() > 1 || 4 * c.outputs < simd::lanes;
+  return has_few_outputs(c) && may_pay ? Plan(machine, problem).cycles : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

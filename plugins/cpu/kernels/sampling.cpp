@@ -54,7 +54,9 @@ class GridJob final : public Job {
       }
       simd::resample({data_of(image_) + image * pixels_ * image_.row_stride, image_.row_stride}, indices, weights,
                      taps_, count, output_.row_length(),
-                     {data_of(output_) + first * output_.row_stride, output_.row_stride});
+                     {.data = data_of(output_) + first * output_.row_stride,
+                      .stride = output_.row_stride,
+                      .data_ahead = rows_ahead(output_) * output_.row_stride});
       first += count;
     }
   }

@@ -20,6 +20,7 @@ void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels
   const bool by_channels = job.machine.splits_columns(lines * width.positions.size(), channels) || lines < threads;
   const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;
   const double cycles = width.positions.size() * (phase.taps() + 4.0) * vectors_in(channels) / parts;
+  const int64_t ahead = rows_ahead(input, 8 * width.input_step + width.taps);
   ScratchLayout layout;
   const int64_t most_inputs = std::min(depth.taps, depth.input_size) * std::min(height.taps, height.input_size);
   layout.add<float*>(most_inputs);
@@ -32,6 +33,8 @@ void add_lines(Job& job, const Phase& phase, const View& input, int64_t channels
     const simd::Sink sink = epilogue.sink();
     simd::WindowRow row{.inputs = inputs,
                         .first_taps = first_taps,
+                        .new_inputs = ahead > 0 ? phase.axes[1].input_step : 0,
+                        .pixels_ahead = ahead,
                         .width = across.input_size,
                         .pixel_stride = input.row_stride,
                         .first = across.input(across.positions.first, 0),

@@ -217,7 +217,9 @@ class WinogradJob final : public ConvolutionJob {
   }
 
   void transform_outputs(const Panel& panel, int64_t block, const float* m) const {
-    const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
+    simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
+    // The GEMMs have fetched it.
+    sink.data_ahead = 0;
     for_output_tiles(p_, panel.phase, block, false, [&](const simd::Patch& patch, int64_t row, Range) {
       simd::winograd_output(p_.kernel, m + row * panel.width, m_stride_, panel.columns.size(), sink, patch);
     });

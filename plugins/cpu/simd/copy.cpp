@@ -73,7 +73,10 @@ HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels,
     float* to = first + i * Channels;
     Vector x[Channels];
     TANNIN_UNROLL
-    for (int c = 0; c < Channels; ++c) x[c] = load(planes + c * stride + i);
+    for (int c = 0; c < Channels; ++c) {
+      claim_after(to + c * width);
+      x[c] = load(planes + c * stride + i);
+    }
     if constexpr (Channels == 3) {
       hn::StoreInterleaved3(x[0], x[1], x[2], floats, to);
     } else {
@@ -98,19 +101,25 @@ HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes,
       transpose_vectors<Channels>(x);
     }
     TANNIN_UNROLL
-    for (int c = 0; c < Channels; ++c) store(x[c], planes + c * stride + i);
+    for (int c = 0; c < Channels; ++c) {
+      fetch_after(from + c * width);
+      store(x[c], planes + c * stride + i);
+    }
   }
 }
 
 template <typename T>
 HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int64_t rows, int64_t columns,
                                     T* destination, int64_t destination_stride, const int64_t* places) {
+  // Such rows are gone through in the order that they lie.
+  constexpr int64_t narrow = fetch_distance / 16;
   for (int64_t row = 0; row < rows; row += width) {
     const Part height(rows - row);
     for_vectors(columns, [&](int64_t column, auto part) {
       Vector square[width];
       TANNIN_UNROLL
       for (int i = 0; i < width; ++i) {
+        if (source_stride <= narrow) fetch_after(source + (row + i) * source_stride + column);
         square[i] = i < height.count ? get(source + (row + i) * source_stride + column, part) : zero();
       }
       transpose_vectors<width>(square);
@@ -118,6 +127,7 @@ HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int6
       for (int i = 0; i < width; ++i) {
         if (i >= part.count) break;
         const int64_t place = places != nullptr ? places[column + i] : column + i;
+        if (destination_stride <= narrow) claim_after(destination + place * destination_stride + row);
         put(square[i], destination + place * destination_stride + row, height);
       }
     });

@@ -13,16 +13,21 @@ namespace {
 // Reads a row, or with a mask of zero the same vector over and over.
 class Reader {
  public:
-  HWY_INLINE Reader(const Matrix& matrix, int64_t row) : data_(matrix.data + row * matrix.stride) {
+  HWY_INLINE Reader(const Matrix& matrix, int64_t row)
+      : data_(matrix.data + row * matrix.stride), ahead_(matrix.ahead) {
     if (!matrix.is_broadcast) return;
     store(all(*data_), copies_);
     data_ = copies_;
     mask_ = 0;
   }
-  HWY_INLINE Vector operator()(int64_t column, auto part) const { return load(data_ + (column & mask_), part); }
+  HWY_INLINE Vector operator()(int64_t column, auto part) const {
+    __builtin_prefetch(data_ + (column & mask_) + ahead_);
+    return load(data_ + (column & mask_), part);
+  }
 
  private:
   const float* data_;
+  int64_t ahead_;
   int64_t mask_ = -1;
   alignas(Vector) float copies_[width];
 };

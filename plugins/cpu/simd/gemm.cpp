@@ -105,7 +105,7 @@ HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const Gemm& g, int64_t
   for (int64_t segment = 0; segment < g.segments; ++segment) {
     const float* a[Rows];
     // The next tile's rows mostly lie as this one's do.
-    int64_t to_next = Rows * g.a_stride;
+    int64_t to_next = std::max<int64_t>(Rows, g.rows_ahead) * g.a_stride;
     if (g.a_table != nullptr) {
       const float* const* table = g.a_table + segment * g.rows + first;
       TANNIN_UNROLL
@@ -143,7 +143,8 @@ HWY_FLATTEN void multiply_tiles(const Gemm& g, int64_t first, int64_t last, Fetc
       for_tile(sums, [](Vector& x, int, int) { x = zero(); });
     }
     // The lines that a later tile writes may have to be taken from another core. Scratch is near anyway.
-    if (g.c_rows == nullptr && g.wishes == nullptr && g.c.data != g.partial && first + 3 * Rows <= g.rows) {
+    if (g.c.data_ahead == 0 && g.c_rows == nullptr && g.wishes == nullptr && g.c.data != g.partial &&
+        first + 3 * Rows <= g.rows) {
       const float* later = g.c.data + (first + 2 * Rows) * g.c.stride;
       for_tile(sums, [&](Vector&, int r, int v) { __builtin_prefetch(later + r * g.c.stride + v * width, 1); });
     }

@@ -38,6 +38,9 @@ HWY_INLINE Vector load(const Half* from) {
 }
 HWY_INLINE void store(Vector x, float* to) { hn::StoreU(x, floats, to); }
 
+HWY_INLINE void fetch_after(const auto* address) { __builtin_prefetch(address + fetch_distance); }
+HWY_INLINE void claim_after(const auto* address) { __builtin_prefetch(address + fetch_distance, 1); }
+
 // Elsewhere, Highway's masked loads and stores touch the whole vector.
 constexpr bool has_masked_memory = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 

@@ -50,6 +50,7 @@ struct Folder {
     for (; row + run <= rows; row += run) {
       TANNIN_UNROLL
       for (int r = 0; r < run; ++r) {
+        fetch_after(x + (row + r) * stride);
         sums[r] = join(sums[r], term(load(x + (row + r) * stride, part), centre));
       }
     }
@@ -124,7 +125,7 @@ HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix cen
                              const Sink& sink) {
   const auto with = [&](const auto& of) {
     write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
-      __builtin_prefetch(x.data + row * x.stride + column + 1024, 1);
+      fetch_after(x.data + row * x.stride + column);
       return (load(x.data + row * x.stride + column, part) - of(centres, row, column, part)) *
              of(factors, row, column, part);
     });

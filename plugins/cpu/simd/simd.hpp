@@ -12,6 +12,9 @@ namespace tannin::cpu::simd {
 
 /// Floats in a vector.
 extern const int64_t lanes;
+/// A loop over a large tensor waits for each line unless it asks for it about so many floats earlier. The processor's
+/// own prefetcher starts anew in each page, and does not run far enough ahead.
+constexpr int64_t fetch_distance = 1024;
 /// Vectors across the widest panel of a GEMM.
 extern const int64_t panel_vectors;
 extern const char* const instruction_set;
@@ -32,6 +35,9 @@ struct Sink {
   float low = 0;
   float high = 0;
   const float* slope = nullptr;
+  /// Each write fetches what lies so many elements on, unless that is zero.
+  int64_t data_ahead = 0;
+  int64_t residual_ahead = 0;
 
   /// The same sink, with this element as its first.
   Sink from(int64_t row, int64_t column) const {
@@ -51,6 +57,8 @@ struct Matrix {
   int64_t stride = 0;
   /// Each row is one number, which stands for all of its columns.
   bool is_broadcast = false;
+  /// A formula fetches what lies so many elements after each that it reads.
+  int64_t ahead = 0;
 };
 
 // gemm.cpp
@@ -105,6 +113,8 @@ struct Gemm {
   int64_t a_segment_stride = 0;
   const float* const* a_table = nullptr;
   int64_t a_offset = 0;
+  /// Rows of a are fetched so far ahead, or else one tile.
+  int64_t rows_ahead = 0;
   /// From one element of a row to the next.
   int64_t a_step = 1;
   const void* b = nullptr;
@@ -245,6 +255,9 @@ struct WindowRow {
   /// For each of the inputs, the index of its first tap among the weights.
   const int64_t* first_taps;
   int64_t input_count;
+  /// The last so many were not read for the row before, and are fetched so many pixels ahead.
+  int64_t new_inputs;
+  int64_t pixels_ahead;
   int64_t width;
   int64_t pixel_stride;
   int64_t first;

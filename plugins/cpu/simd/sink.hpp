@@ -38,15 +38,23 @@ HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const Row
     return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
   finish(tile, sink, part, [&](int r, int v) {
-    return MaySkip && row_of(r) < 0 ? zero() : part(sink.residual + row_of(r) * sink.residual_stride, r, v);
+    if (MaySkip && row_of(r) < 0) return zero();
+    const float* row = sink.residual + row_of(r) * sink.residual_stride;
+    __builtin_prefetch(row + sink.residual_ahead + column + v * width);
+    return part(row, r, v);
   });
   // A vector store may alias anything, so what it needs is read first.
   float* const data = sink.data + column;
   const int64_t stride = sink.stride;
+  if (const int64_t ahead = sink.data_ahead; ahead != 0) {
+    for_tile(tile,
+             [&](Vector&, int r, int v) { __builtin_prefetch(data + row_of(r) * stride + ahead + v * width, 1); });
+  }
   TANNIN_UNROLL
   for (int r = 0; r < Rows; ++r) {
     const int64_t row = row_of(r);
     if (MaySkip && row < 0) continue;
+
     TANNIN_UNROLL
     for (int v = 0; v + 1 < Vectors; ++v) store(tile[r][v], data + row * stride + v * width);
     store(tile[r][Vectors - 1], data + row * stride + (Vectors - 1) * width, last);

@@ -44,6 +44,10 @@ HWY_FLATTEN HWY_NOINLINE void slide_run(const WindowRow& w, int64_t pixel, int64
     const int64_t members = How == Kind::grouped ? w.group_inputs : 1;
     const int64_t input_channel = How == Kind::grouped ? channel / w.group_outputs * members : channel;
     const Part input_part(part.count / (How == Kind::grouped ? w.group_outputs : 1) * members);
+    for (int64_t row = std::max<int64_t>(0, w.input_count - w.new_inputs); row < w.input_count; ++row) {
+      const float* later = w.inputs[row] + (first + w.pixels_ahead) * w.pixel_stride + input_channel;
+      for (int64_t i = 0; i < run * w.stride; ++i) __builtin_prefetch(later + i * w.pixel_stride);
+    }
     for (int64_t member = 0; member < members; ++member) {
       const auto own_lanes = lanes_of(w, member);
       for (int64_t row = 0; row < w.input_count; ++row) {
@@ -138,12 +142,17 @@ HWY_FLATTEN void slide_flat(const WindowRow& w, int64_t pixel, int64_t pixels) {
         const Vector weights = repeated(w.weights + (w.first_taps[row] + tap) * width);
         const float* input = w.inputs[row] + (w.first + pixel + tap * w.dilation) * w.channels;
         for_tile(sums, [&](Vector& x, int, int v) { x = hn::MulAdd(load(input + place(v)), weights, x); });
+        if (tap == 0 && row + 1 == w.input_count)
+          for_tile(sums, [&](Vector&, int, int v) {
+            __builtin_prefetch(input + w.pixels_ahead * w.channels + i + v * width);
+          });
       }
     }
     finish(
         sums, sink, [&](const float* values, int, int) { return repeated(values); },
         [&](int, int v) { return load(sink.residual + place(v)); });
     for_tile(sums, [&](Vector& x, int, int v) {
+      __builtin_prefetch(sink.data + sink.data_ahead + i + v * width, 1);
       if (i + v * width < end) store(x, sink.data + i + v * width);
     });
   }
