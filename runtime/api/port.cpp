@@ -151,7 +151,8 @@ ir::Notes flattened(const AnyMap& section) {
 void describe(Node& layer, const ir::Node& node) {
   layer.set_friendly_name(node.name);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
-    const auto& [fact, names, uses] = node.outputs[i];
+    const ir::Fact& fact = node.outputs[i].fact;
+    const std::vector<std::string>& names = node.outputs[i].names;
     layer.get_output_tensor(i) = {{names.begin(), names.end()}, fact.type, ir::to_partial_shape(fact.shape)};
   }
   if (!node.outputs.empty()) layer.set_layout(layout_note(node));
