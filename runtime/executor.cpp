@@ -28,7 +28,9 @@ void check_input(const ir::Node& parameter, size_t index, const Tensor& tensor) 
   require(static_cast<bool>(tensor), "Input {} ('{}') has no tensor. Set one of {}.", index, name, fact);
   if (has_shape(tensor, fact)) return;
   fail("Input {} ('{}') is {}{}, but the model takes {}.{}", index, name, tensor.get_element_type(), tensor.get_shape(),
-       fact, tensor.get_element_type() == fact.type ? " For other sizes, reshape the model before compiling it." : "");
+       fact,
+       tensor.get_element_type() == fact.type ? describe_misfit(ir::to_partial_shape(fact.shape), tensor.get_shape())
+                                              : "");
 }
 
 void check_output(const ir::Node& result, size_t index, const Tensor& tensor) {
@@ -38,6 +40,19 @@ void check_output(const ir::Node& result, size_t index, const Tensor& tensor) {
 }
 
 }  // namespace
+
+std::string describe_misfit(const PartialShape& allowed, const Shape& shape) {
+  std::string bound;
+  for (size_t axis = 0; axis < shape.size() && allowed.rank() == std::ssize(shape) && bound.empty(); ++axis) {
+    const Dimension& range = allowed[axis];
+    const auto size = static_cast<int64_t>(shape[axis]);
+    if (range.is_static() || range.compatible(size)) continue;
+    const bool is_below = size < range.get_min_length();
+    bound = fmt::format(" Axis {} is {}, {} its bound of {}.", axis, size, is_below ? "below" : "above",
+                        is_below ? range.get_min_length() : range.get_max_length());
+  }
+  return bound + " For other sizes, reshape the model before compiling it.";
+}
 
 struct Executor::Parts {
   explicit Parts(std::shared_ptr<const Program> compiled)
@@ -112,6 +127,12 @@ std::vector<std::string> Executor::variable_names() const {
 Tensor Executor::state(size_t variable) const { return parts_->frame.variables().get(variable); }
 void Executor::set_state(size_t variable, const Tensor& value) { parts_->frame.variables().set(variable, value); }
 void Executor::reset_state(size_t variable) { parts_->frame.variables().reset(variable); }
+
+void Executor::release_memory() {
+  auto fresh = std::make_unique<Parts>(parts_->program);
+  fresh->frame.variables().take(parts_->frame.variables());
+  parts_ = std::move(fresh);
+}
 
 std::vector<StepProfile> Executor::profile() const { return parts_->frame.profile(); }
 

@@ -24,6 +24,9 @@ struct StepProfile {
   ir::Work work;
 };
 
+/// Sentences, each after a space, on a shape that an input does not allow: the bound that it exceeds, and what to do.
+std::string describe_misfit(const PartialShape& allowed, const Shape& shape);
+
 /// Runs a Program for one request, whose memory it owns. One thread uses it at a time.
 class Executor {
  public:
@@ -48,6 +51,9 @@ class Executor {
   void set_state(size_t variable, const Tensor& value);
   /// The next run starts from the initial value.
   void reset_state(size_t variable);
+
+  /// Frees all but the values of the variables. The next run plans and allocates again.
+  void release_memory();
 
  private:
   struct Parts;

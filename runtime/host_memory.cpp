@@ -14,6 +14,17 @@ class HostBuffer final : public Buffer {
   HostBuffer(system::Memory memory, Ledger::Charge charge)
       : Buffer(memory.size(), memory.data(), std::move(charge)), owned_(std::move(memory)) {}
 
+  bool resize(size_t bytes) override {
+    charge_.resize(bytes);
+    if (!owned_.resize(bytes)) {
+      charge_.resize(std::min(size_, bytes));
+      return false;
+    }
+    size_ = bytes;
+    host_ = owned_.data();
+    return true;
+  }
+
  private:
   system::Memory owned_;
 };
@@ -38,9 +49,10 @@ void widen(const ir::Constant& constant, std::byte* destination) {
 }  // namespace
 
 std::unique_ptr<Buffer> allocate_host_buffer(size_t bytes, const std::shared_ptr<Ledger>& ledger, Purpose purpose) {
+  Ledger::Charge charge(ledger, purpose, bytes);
   system::Memory memory(bytes);
   if (purpose != Purpose::weights) system::prefer_huge_pages({memory.data(), bytes});
-  return std::make_unique<HostBuffer>(std::move(memory), Ledger::Charge(ledger, purpose, bytes));
+  return std::make_unique<HostBuffer>(std::move(memory), std::move(charge));
 }
 
 std::unique_ptr<Buffer> borrow_host_buffer(std::span<std::byte> memory) { return std::make_unique<HostBuffer>(memory); }

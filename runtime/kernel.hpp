@@ -23,6 +23,8 @@ struct Operands {
   /// For a movement op, the copies to make: collapsed, not empty, in the views' own strides, and without those that
   /// aliasing has made needless.
   std::span<const ir::Region> regions;
+  /// The task will only be asked how much memory it needs, and the kernel may not have been loaded yet.
+  bool is_rehearsal = false;
 };
 
 /// A kernel prepared for one set of shapes. It belongs to one request, and its device's Queue knows how to run it.
@@ -32,6 +34,8 @@ class Task {
 
   /// Working memory that is the task's own while it runs. It is planned with the tensors.
   virtual size_t scratch_bytes() const { return 0; }
+  /// Working memory that the queue must hold for it. All tasks share that.
+  virtual size_t queue_bytes() const { return 0; }
   /// Called before the first run, and again whenever a view or the scratch has moved.
   virtual void bind(const Buffer* scratch, size_t scratch_offset) = 0;
   /// The algorithm, for profiles.

@@ -3,6 +3,7 @@
 // All that a device supplies: buffers, a queue and kernels. The passes, the planner and the executor are shared.
 
 #include <chrono>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -13,6 +14,9 @@
 #include "tannin/any.hpp"
 
 namespace tannin::runtime {
+
+/// What a device has built, each under a key that names all that it was built from and for.
+using Binaries = std::map<std::string, std::string>;
 
 /// What the user asked of one compiled model. A count of 0 leaves the choice to the device.
 struct Settings {
@@ -31,6 +35,10 @@ struct Settings {
   bool uses_efficient_cores = true;
   /// Where the device may keep what is slow to make; empty for nowhere.
   std::string cache_folder;
+  /// Those that an exported model came with, which the device may use while it loads kernels.
+  std::weak_ptr<const Binaries> binaries;
+  /// The most bytes that the device's models may hold together; 0 for no limit.
+  size_t memory_limit = 0;
   /// Every setting by its key, for those that only one kind of device knows. It may lack any.
   AnyMap by_key;
 };
@@ -62,12 +70,27 @@ class Queue {
   virtual void watch(const std::atomic<bool>* /*cancelled*/) {}
 };
 
+/// Kernels that have no weights yet, so that a model's memory is known before any of it is allocated.
+struct Kernels {
+  std::vector<std::unique_ptr<Kernel>> list;
+  /// What `load` will allocate.
+  size_t weight_bytes = 0;
+  /// Packs the weights and builds the programs, on all cores. Afterwards no kernel holds a constant. It may be null.
+  std::function<void()> load;
+};
+
 /// A device, set up for one compiled model. It outlives the buffers, kernels and queues that it makes.
 /// Any thread may call it.
 class Backend : public passes::Target {
  public:
-  /// Creates the kernels of supported nodes, on all cores. The nodes outlive the kernels.
-  virtual std::vector<std::unique_ptr<Kernel>> create(std::span<const ir::Node* const> nodes) = 0;
+  Backend(std::shared_ptr<Ledger> device, const Settings& settings)
+      : ledger_(std::make_shared<Ledger>(std::move(device), settings.memory_limit)) {}
+
+  /// All that it allocates is charged here.
+  const std::shared_ptr<Ledger>& ledger() const { return ledger_; }
+
+  /// One for each of some supported nodes, which outlive them.
+  virtual Kernels create(std::span<const ir::Node* const> nodes) = 0;
   /// Copies a constant to the device, as `constant.type()`, without holding all of it on the host.
   virtual std::unique_ptr<Buffer> upload(const ir::Constant& constant) = 0;
   virtual std::unique_ptr<Buffer> allocate(size_t bytes, Purpose purpose) = 0;
@@ -90,13 +113,21 @@ class Backend : public passes::Target {
   /// True under a tool such as Oclgrind, which sees overruns and reads of unwritten memory only if each tensor has an
   /// exact, unfilled buffer of its own.
   virtual bool is_sanitized() const { return false; }
+  /// Those of its kernels, for an exported model.
+  virtual Binaries binaries() const { return {}; }
+
+ private:
+  std::shared_ptr<Ledger> ledger_;
 };
 
 class Sharing;
 
 class Device {
  public:
+  explicit Device(std::shared_ptr<Ledger> ledger = std::make_shared<Ledger>()) : ledger_(std::move(ledger)) {}
   virtual ~Device() = default;
+
+  const std::shared_ptr<Ledger>& ledger() const { return ledger_; }
 
   /// The device's read-only properties, with their values now: FULL_DEVICE_NAME and so on.
   virtual AnyMap properties() const = 0;
@@ -106,6 +137,9 @@ class Device {
   virtual Sharing* sharing() { return nullptr; }
   /// The backend keeps alive whatever it needs of the device.
   virtual std::unique_ptr<Backend> open(const Settings& settings) = 0;
+
+ private:
+  std::shared_ptr<Ledger> ledger_;
 };
 
 /// The devices of one kind, best first.

@@ -1,13 +1,20 @@
 #include "runtime/program.hpp"
 
 #include "runtime/execution/routine.hpp"
+#include "runtime/forecast.hpp"
+#include "system/error.hpp"
 
 namespace tannin::runtime {
 
 Program::Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptions options)
     : backend_(std::move(backend)),
       options_(options),
-      routine_(std::make_unique<const Routine>(std::move(graph), *backend_, options_, Ports::on_host)) {}
+      routine_(std::make_unique<Routine>(std::move(graph), *backend_, options_, Ports::on_host)) {
+  if (options_.is_rehearsal) return;
+  const std::string shortage = describe_shortage(*this, forecast(*this, false).usage);
+  require(shortage.empty(), "{}", shortage);
+  routine_->load();
+}
 
 Program::~Program() = default;
 

@@ -25,12 +25,15 @@ struct ProgramOptions {
   /// For tests: fresh and reused memory is filled with NaN, and a kernel that writes outside its outputs is an error.
   bool checked = false;
   passes::Precision precision;
+  /// The weights are never read, so the program cannot run. It can be looked at, and its memory forecast.
+  bool is_rehearsal = false;
 };
 
 /// A model compiled for one device. It is immutable, and all requests share it.
 class Program {
  public:
   /// Optimises the graph, creates its kernels and copies its weights. The weights file is not read again afterwards.
+  /// Throws before that if the device has no room for it.
   Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptions options = {});
   ~Program();
 
@@ -46,7 +49,7 @@ class Program {
  private:
   std::unique_ptr<Backend> backend_;
   ProgramOptions options_;
-  std::unique_ptr<const Routine> routine_;
+  std::unique_ptr<Routine> routine_;
 };
 
 }  // namespace tannin::runtime

@@ -1,11 +1,14 @@
 #include "system/memory.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <cstdint>
 #include <cstdlib>
+#include <tuple>
 
 #include "system/error.hpp"
+#include "system/room.hpp"
 
 namespace tannin::system {
 namespace {
@@ -33,11 +36,16 @@ void* map(size_t bytes) {
   std::byte* block = static_cast<std::byte*>(mapping) + lead;
   if (lead != 0) munmap(mapping, lead);
   munmap(block + length, huge_page - lead);
-
   return block;
 }
 
 void* allocate(size_t bytes) {
+  // The system grants more than it has, and ends the process when that is touched.
+  if (bytes >= least_checked_bytes) {
+    const Room room = host_room();
+    require(bytes <= room.free(), "Out of host memory: {} is needed, but {}. Use smaller inputs or free some memory.",
+            in_units(bytes), room);
+  }
   if (bytes > largest_block) return nullptr;
   if (is_mapped(bytes)) return map(bytes);
   void* block = nullptr;
@@ -51,6 +59,19 @@ Memory::Memory(size_t bytes) : block_(static_cast<std::byte*>(allocate(bytes)), 
           bytes);
 }
 
+bool Memory::resize(size_t bytes) {
+  if (!is_mapped(size()) || !is_mapped(bytes)) return false;
+  void* place = map(bytes);
+  if (place == nullptr) return false;
+  if (mremap(data(), reserved(size()), reserved(bytes), MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED) {
+    munmap(place, reserved(bytes));
+    return false;
+  }
+  std::ignore = block_.release();
+  block_ = {static_cast<std::byte*>(place), Release{bytes}};
+  return true;
+}
+
 void Memory::Release::operator()(std::byte* block) const {
   if (is_mapped(bytes)) {
     munmap(block, reserved(bytes));
@@ -60,7 +81,9 @@ void Memory::Release::operator()(std::byte* block) const {
 }
 
 void prefer_huge_pages(std::span<std::byte> block) {
-  if (is_mapped(block.size())) madvise(block.data(), block.size() / huge_page * huge_page, MADV_HUGEPAGE);
+  if (is_mapped(block.size())) madvise(block.data(), reserved(block.size()), MADV_HUGEPAGE);
 }
+
+void trim_heap() { malloc_trim(0); }
 
 }  // namespace tannin::system

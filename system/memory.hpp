@@ -12,11 +12,14 @@ class Memory {
   static constexpr size_t alignment = 64;
 
   Memory() = default;
-  /// Throws an Exception that names the size if the system refuses it.
+  /// Throws an Exception that names the size if the machine or the container has no room for it.
   explicit Memory(size_t bytes);
 
   std::byte* data() const { return block_.get(); }
   size_t size() const { return block_ ? block_.get_deleter().bytes : 0; }
+  /// Gives a large block another large size. It may move, but the pages that it has touched need no touching again.
+  /// False, and nothing changes, if it cannot.
+  bool resize(size_t bytes);
 
  private:
   struct Release {
@@ -30,5 +33,8 @@ class Memory {
 /// slowly, in the background. That suits weights, since in a virtual machine that hands free memory back to its host, a
 /// huge page is several times slower to touch first than the ordinary ones that it stands for.
 void prefer_huge_pages(std::span<std::byte> block);
+
+/// Hands the heap's unused pages back to the system.
+void trim_heap();
 
 }  // namespace tannin::system

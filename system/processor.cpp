@@ -9,6 +9,7 @@
 #include <map>
 #include <set>
 
+#include "system/control_group.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -55,16 +56,8 @@ int64_t cache_bytes(int name, int64_t usual) {
 
 std::optional<int> cpu_quota(const std::filesystem::path& root, const std::filesystem::path& memberships) {
   std::optional<int> tightest;
-  std::ifstream lines(memberships);
-  for (std::string line; std::getline(lines, line);) {
-    const std::vector<std::string_view> fields = split(line, ':');
-    if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), "cpu") == 0) continue;
-    std::filesystem::path group = root / fields[1];
-    for (const std::string_view folder : split(fields[2], '/')) {
-      group /= folder;
-      if (const std::optional<int> quota = quota_of(group)) tightest = std::min(*quota, tightest.value_or(*quota));
-    }
+  for (const std::filesystem::path& group : control_groups("cpu", root, memberships)) {
+    if (const std::optional<int> quota = quota_of(group)) tightest = std::min(*quota, tightest.value_or(*quota));
   }
   return tightest;
 }

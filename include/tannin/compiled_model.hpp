@@ -54,6 +54,10 @@ class CompiledModel {
   /// file has been overwritten since.
   void export_model(std::ostream& stream) const;
 
+  /// Gives back to the system what its idle requests hold, but for their tensors and variables. Their next inference
+  /// takes longer.
+  void release_memory() const;
+
   explicit operator bool() const noexcept { return compilation_ != nullptr; }
 
  private:

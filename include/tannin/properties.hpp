@@ -79,7 +79,12 @@ inline constexpr ReadOnlyProperty<std::string> precision_kernels{
 
 inline constexpr Property<bool> allow_shared_weights{
     "ALLOW_SHARED_WEIGHTS", "Accept a .bin that is longer than the model needs, as one that models share is."};
-inline constexpr Property<std::string> cache_dir{"CACHE_DIR", "A folder for compiled models; empty for none."};
+inline constexpr Property<std::string> cache_dir{"CACHE_DIR",
+                                                 "A folder that keeps the GPU's built programs; empty for none."};
+inline constexpr ReadOnlyProperty<std::map<std::string, uint64_t>> memory_statistics{
+    "MEMORY_STATISTICS", "The bytes that a compiled model or a device holds: by purpose, in total, and at the peak."};
+inline constexpr Property<uint64_t> memory_limit{
+    "MEMORY_LIMIT", "The most that a device's models may hold together, in bytes or as 512MiB or 4GB; 0 for no limit."};
 inline constexpr Property<bool> enable_profiling{"PERF_COUNT", "Time each step, for get_profiling_info."};
 inline constexpr Property<int> inference_num_threads{
     "INFERENCE_NUM_THREADS", "The most threads that a model runs on; 0 for all that the process may use."};

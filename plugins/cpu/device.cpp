@@ -86,11 +86,11 @@ class CpuQueue final : public runtime::HostQueue {
 
 class CpuBackend final : public runtime::Backend {
  public:
-  CpuBackend(const Settings& settings, const system::Processor& processor, std::shared_ptr<Ledger> ledger)
-      : seating_(settings, processor),
+  CpuBackend(const Settings& settings, const system::Processor& processor, std::shared_ptr<Ledger> device)
+      : Backend(std::move(device), settings),
+        seating_(settings, processor),
         settings_(seating_.settings()),
-        machine_{settings_.threads / settings_.streams, processor.l1_bytes, processor.l2_bytes, !settings.accuracy},
-        ledger_(std::move(ledger)) {}
+        machine_{settings_.threads / settings_.streams, processor.l1_bytes, processor.l2_bytes, !settings.accuracy} {}
 
   bool supports(const ir::Node& node) const override { return family_of(node) != nullptr; }
 
@@ -100,24 +100,24 @@ class CpuBackend final : public runtime::Backend {
            Epilogue::can_apply(epilogue);
   }
 
-  std::vector<std::unique_ptr<runtime::Kernel>> create(std::span<const ir::Node* const> nodes) override {
+  runtime::Kernels create(std::span<const ir::Node* const> nodes) override {
     const auto weights = std::make_shared<WeightStore>(machine_);
     std::vector<std::unique_ptr<runtime::Kernel>> kernels;
     kernels.reserve(nodes.size());
     for (const ir::Node* node : nodes) kernels.push_back(std::make_unique<CpuKernel>(*node, machine_, weights));
-    weights->fill(settings_.compile_threads, ledger_);
-    return kernels;
+    return {std::move(kernels), weights->bytes(),
+            [this, weights] { weights->fill(settings_.compile_threads, ledger()); }};
   }
 
   std::unique_ptr<Buffer> upload(const ir::Constant& constant) override {
-    return upload_in_parallel(constant, settings_.compile_threads, ledger_);
+    return upload_in_parallel(constant, settings_.compile_threads, ledger());
   }
   std::unique_ptr<Buffer> allocate(size_t bytes, runtime::Purpose purpose) override {
-    return allocate_host_buffer(bytes, ledger_, purpose);
+    return allocate_host_buffer(bytes, ledger(), purpose);
   }
   std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) override { return runtime::borrow_host_buffer(memory); }
   std::unique_ptr<runtime::Queue> make_queue() override {
-    return std::make_unique<CpuQueue>(machine_.threads, ledger_, seating_);
+    return std::make_unique<CpuQueue>(machine_.threads, ledger(), seating_);
   }
 
   size_t largest_buffer() const override { return std::numeric_limits<int64_t>::max(); }
@@ -127,7 +127,6 @@ class CpuBackend final : public runtime::Backend {
   runtime::Seating seating_;
   Settings settings_;
   Machine machine_;
-  std::shared_ptr<Ledger> ledger_;
 };
 
 class CpuDevice final : public runtime::Device {
@@ -144,11 +143,8 @@ class CpuDevice final : public runtime::Device {
   }
 
   std::unique_ptr<runtime::Backend> open(const Settings& settings) override {
-    return std::make_unique<CpuBackend>(settings, system::describe_processor(), ledger_);
+    return std::make_unique<CpuBackend>(settings, system::describe_processor(), ledger());
   }
-
- private:
-  std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>();
 };
 
 }  // namespace

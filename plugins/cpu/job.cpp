@@ -36,6 +36,12 @@ void Job::add_loop(int64_t count, double cycles, int64_t scratch, std::function<
             [=, run = std::move(run)](int64_t chunk, float* memory) { run(part_of(count, chunks, chunk), memory); });
 }
 
+size_t Job::queue_bytes() const {
+  return stages_.empty()
+             ? 0
+             : std::ranges::max_element(stages_, {}, &Stage::scratch)->scratch * machine.threads * sizeof(float);
+}
+
 void Job::bind(const runtime::Buffer* scratch, size_t offset) {
   if (scratch != nullptr) shared_ = reinterpret_cast<float*>(scratch->host() + offset);
 }

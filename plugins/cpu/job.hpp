@@ -88,6 +88,7 @@ class Job : public runtime::Task {
   float* shared(int64_t offset) const { return shared_ + offset; }
 
   size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
+  size_t queue_bytes() const override;
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
   void qualify(const std::string& word) { algorithm_ = word + " " + algorithm_; }

@@ -20,6 +20,8 @@ void run_alone(const Stage& stage, int threads, const std::shared_ptr<runtime::L
   Team(threads, ledger).run(stages);
 }
 
+int64_t space_of(const PackedWeights& weights) { return round_up(weights.packing.bytes(), 64); }
+
 // An f16 holds any of these exactly.
 bool is_byte(element::Type type) { return type == element::i8 || type == element::u8; }
 
@@ -69,12 +71,15 @@ const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>&
   return *by_source_.emplace(source.get(), &weights)->second;
 }
 
+size_t WeightStore::bytes() const {
+  size_t sum = 0;
+  for (const PackedWeights& weights : weights_) sum += space_of(weights);
+  return sum;
+}
+
 void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
-  const auto space_of = [](const PackedWeights& weights) { return round_up(weights.packing.bytes(), 64); };
-  int64_t bytes = 0;
-  for (const PackedWeights& weights : weights_) bytes += space_of(weights);
-  if (bytes == 0) return;
-  block_ = allocate_host_buffer(bytes, ledger, runtime::Purpose::weights);
+  if (bytes() == 0) return;
+  block_ = allocate_host_buffer(bytes(), ledger, runtime::Purpose::weights);
 
   std::vector<std::pair<const PackedWeights*, Range>> pieces;
   int64_t staging = 0;
@@ -94,6 +99,7 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
              [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
             threads, ledger);
   survey(threads, ledger);
+  for (PackedWeights& weights : weights_) weights.source = nullptr;
   system::prefer_huge_pages({block_->host(), block_->size()});
 }
 

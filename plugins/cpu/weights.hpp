@@ -26,7 +26,9 @@ class WeightStore {
   /// f16.
   const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
                            bool may_stay_half, bool may_pair);
-  /// Streams every weight from its file into its place.
+  /// What `fill` allocates.
+  size_t bytes() const;
+  /// Streams every weight from its file into its place, and lets go of the sources.
   void fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
 
  private:

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <future>
+#include <set>
 #include <thread>
+#include <utility>
 
 #include "plugins/gpu/driver/queue.hpp"
 #include "plugins/gpu/family.hpp"
@@ -35,8 +37,10 @@ void in_parallel(size_t count, size_t workers, const std::function<void(size_t)>
 
 class Backend final : public runtime::Backend {
  public:
-  Backend(std::shared_ptr<Context> context, runtime::Settings settings)
-      : context_(std::move(context)), settings_(std::move(settings)) {
+  Backend(const Context& device, runtime::Settings settings)
+      : runtime::Backend(device.ledger(), settings),
+        context_(std::make_unique<Context>(device, ledger())),
+        settings_(std::move(settings)) {
     if (settings_.streams == 0) settings_.streams = settings_.throughput ? throughput_streams : 1;
     workers_ =
         std::min<size_t>(settings_.threads > 0 ? settings_.threads : std::thread::hardware_concurrency(), most_workers);
@@ -52,18 +56,16 @@ class Backend final : public runtime::Backend {
     return family != nullptr && family->takes_epilogue && Output::can_apply(node, epilogue);
   }
 
-  std::vector<std::unique_ptr<runtime::Kernel>> create(std::span<const ir::Node* const> nodes) override {
-    Workshop workshop(*context_, settings_);
+  runtime::Kernels create(std::span<const ir::Node* const> nodes) override {
+    const auto workshop = std::make_shared<Workshop>(*context_, settings_);
     std::vector<std::unique_ptr<runtime::Kernel>> kernels(nodes.size());
     in_parallel(nodes.size(), workers_, [&](size_t i) {
       const ir::Node& node = *nodes[i];
       const Family* family = family_of(node);
       if (family == nullptr) fail("The GPU has no kernel for {}.", node);
-      kernels[i] = with_context([&] { return node.to_string(); }, [&] { return family->create(node, workshop); });
+      kernels[i] = with_context([&] { return node.to_string(); }, [&] { return family->create(node, *workshop); });
     });
-    const std::vector<std::shared_ptr<Program>>& programs = workshop.programs();
-    in_parallel(programs.size(), workers_, [&](size_t i) { programs[i]->build(settings_.cache_folder); });
-    return kernels;
+    return {std::move(kernels), workshop->weight_bytes(), [this, workshop] { load(*workshop); }};
   }
 
   BufferPointer upload(const ir::Constant& constant) override { return gpu::upload(*context_, constant); }
@@ -75,16 +77,33 @@ class Backend final : public runtime::Backend {
   runtime::Settings settings() const override { return settings_; }
   bool is_sanitized() const override { return context_->hardware().platform_name == "Oclgrind"; }
 
+  runtime::Binaries binaries() const override {
+    runtime::Binaries all;
+    for (const std::shared_ptr<Program>& program : programs_) all[program->key()] = program->binary();
+    return all;
+  }
+
  private:
-  std::shared_ptr<Context> context_;
+  void load(Workshop& workshop) {
+    in_parallel(workshop.fillings().size(), workers_,
+                [&](size_t i) { std::exchange(workshop.fillings()[i], nullptr)(); });
+    const std::vector<std::shared_ptr<Program>>& programs = workshop.programs();
+    const std::shared_ptr<const runtime::Binaries> imported = settings_.binaries.lock();
+    in_parallel(programs.size(), workers_,
+                [&](size_t i) { programs[i]->build(settings_.cache_folder, imported.get()); });
+    programs_.insert(programs.begin(), programs.end());
+  }
+
+  std::unique_ptr<Context> context_;
+  std::set<std::shared_ptr<Program>> programs_;
   runtime::Settings settings_;
   size_t workers_;
 };
 
 }  // namespace
 
-std::unique_ptr<runtime::Backend> make_backend(std::shared_ptr<Context> context, const runtime::Settings& settings) {
-  return std::make_unique<Backend>(std::move(context), settings);
+std::unique_ptr<runtime::Backend> make_backend(const Context& device, const runtime::Settings& settings) {
+  return std::make_unique<Backend>(device, settings);
 }
 
 }  // namespace tannin::gpu

@@ -8,6 +8,6 @@ namespace tannin::gpu {
 /// Two requests at once let one's transfers overlap the other's kernels.
 constexpr int throughput_streams = 2;
 
-std::unique_ptr<runtime::Backend> make_backend(std::shared_ptr<Context> context, const runtime::Settings& settings);
+std::unique_ptr<runtime::Backend> make_backend(const Context& device, const runtime::Settings& settings);
 
 }  // namespace tannin::gpu

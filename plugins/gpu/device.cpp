@@ -9,16 +9,22 @@
 namespace tannin::gpu {
 namespace {
 
+std::shared_ptr<runtime::Ledger> ledger_for(const Hardware& hardware) {
+  return std::make_shared<runtime::Ledger>(hardware.shares_host_memory ? runtime::Ledger::host() : nullptr,
+                                           system::Room{"the memory of " + hardware.name, hardware.memory_bytes});
+}
+
 class Device final : public runtime::Device {
  public:
   /// `absence` says why the machine has no real GPU, and is empty if it has one.
-  Device(Hardware hardware, std::string absence) : hardware_(std::move(hardware)), absence_(std::move(absence)) {}
+  Device(Hardware hardware, std::string absence)
+      : runtime::Device(ledger_for(hardware)), hardware_(std::move(hardware)), absence_(std::move(absence)) {}
 
   AnyMap properties() const override {
     const bool is_discrete = hardware_.kind == Hardware::Kind::discrete;
     const std::string_view note = is_stand_in() ? "CPU stand-in, not a GPU" : is_discrete ? "dGPU" : "iGPU";
     const std::map<std::string, uint64_t> bytes{
-        {"cl_mem", ledger_->total()}, {"unknown", 0}, {"usm_device", 0}, {"usm_host", 0}, {"usm_shared", 0}};
+        {"cl_mem", ledger()->total()}, {"unknown", 0}, {"usm_device", 0}, {"usm_host", 0}, {"usm_shared", 0}};
     AnyMap properties{
         {"FULL_DEVICE_NAME", fmt::format("{} ({})", hardware_.name, note)},
         {"DEVICE_TYPE", is_discrete ? "discrete" : "integrated"},
@@ -42,14 +48,13 @@ class Device final : public runtime::Device {
   // A context costs a real driver much time and memory, so listing the devices makes none.
   std::unique_ptr<runtime::Backend> open(const runtime::Settings& settings) override {
     const std::scoped_lock lock(mutex_);
-    if (!context_) context_ = std::make_shared<Context>(hardware_, ledger_);
-    return make_backend(context_, settings);
+    if (!context_) context_ = std::make_shared<Context>(hardware_, ledger());
+    return make_backend(*context_, settings);
   }
 
  private:
   Hardware hardware_;
   std::string absence_;
-  std::shared_ptr<runtime::Ledger> ledger_ = std::make_shared<runtime::Ledger>();
   std::mutex mutex_;
   std::shared_ptr<Context> context_;
 };

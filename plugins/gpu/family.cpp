@@ -13,8 +13,20 @@ std::shared_ptr<const Program> Workshop::order(const Source& source) {
   return program;
 }
 
+std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(const runtime::Buffer&)> fill) {
+  context_.check_size(bytes);
+  const auto buffer = std::make_shared<BufferPointer>();
+  const std::scoped_lock lock(mutex_);
+  weight_bytes_ += bytes;
+  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill)] {
+    *buffer = context_.allocate(bytes, runtime::Purpose::weights);
+    fill(**buffer);
+  });
+  return buffer;
+}
+
 std::unique_ptr<runtime::Task> Kernel::prepare(const runtime::Operands& operands) const {
-  auto task = std::make_unique<Task>(context_);
+  auto task = std::make_unique<Task>(context_, operands.is_rehearsal);
   plan(operands, *task);
   return task;
 }

@@ -21,12 +21,18 @@ class Workshop {
   std::shared_ptr<const Program> order(const Source& source);
   /// Each that was ordered, once.
   const std::vector<std::shared_ptr<Program>>& programs() const { return programs_; }
+  /// The buffer is null until the kernels are loaded. Then it is allocated, and given to `fill`.
+  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(const runtime::Buffer&)> fill);
+  std::span<std::function<void()>> fillings() { return fillings_; }
+  size_t weight_bytes() const { return weight_bytes_; }
 
  private:
   Context& context_;
   runtime::Settings settings_;
   std::mutex mutex_;
   std::vector<std::shared_ptr<Program>> programs_;
+  std::vector<std::function<void()>> fillings_;
+  size_t weight_bytes_ = 0;
 };
 
 class Kernel : public runtime::Kernel {

@@ -69,10 +69,13 @@ BufferPointer upload(const Context& context, const ir::Constant& constant) {
 
 Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop) : type_(node.inputs[1].fact().type) {
   narrow(packing.size);
-  if (const ir::Constant* constant = node.inputs[1].fact().constant.get()) {
+  if (const auto& constant = node.inputs[1].fact().constant) {
     type_ = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32;
-    packed_ = workshop.context().allocate(packing.size * type_.size(), runtime::Purpose::weights);
-    workshop.context().fill(*packed_, [&](std::byte* memory) { pack(*constant, type_, packing, memory); });
+    const size_t bytes = packing.size * type_.size();
+    packed_ = workshop.order(bytes, [&context = workshop.context(), constant, type = type_,
+                                     packing = std::move(packing)](const runtime::Buffer& buffer) {
+      context.fill(buffer, [&](std::byte* memory) { pack(*constant, type, packing, memory); });
+    });
   } else {
     packing_ = std::move(packing);
     packer_ = workshop.order(Source("pack").tensor("w", type_).include("pack.cl"));
@@ -80,7 +83,7 @@ Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop) : ty
 }
 
 Memory Weights::locate(const runtime::Operands& operands, Task& task) const {
-  if (is_constant()) return *packed_;
+  if (is_constant()) return *packed_ ? Memory(**packed_) : Memory();
   const runtime::View& weights = *operands.inputs[1];
   const Memory packed = task.reserve(packing_.size * type_.size());
   task.launch(*packer_, "pack", Grid::of_items(weights.count(), 2 * operations_per_access),

@@ -28,7 +28,7 @@ class Weights {
 
  private:
   element::Type type_;
-  BufferPointer packed_;
+  std::shared_ptr<const BufferPointer> packed_;
   /// These two are only set for weights that are not constant.
   Packing packing_;
   std::shared_ptr<const Program> packer_;

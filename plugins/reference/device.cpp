@@ -66,24 +66,24 @@ class ReferenceQueue final : public HostQueue {
 
 class ReferenceBackend final : public Backend {
  public:
-  ReferenceBackend(std::shared_ptr<Ledger> ledger, bool profiling)
-      : ledger_(std::move(ledger)), profiling_(profiling) {}
+  ReferenceBackend(std::shared_ptr<Ledger> device, const Settings& settings)
+      : Backend(std::move(device), settings), profiling_(settings.profiling) {}
 
   bool supports(const ir::Node& /*node*/) const override { return true; }
   bool supports_epilogue(const ir::Node& /*node*/, const ir::Chain& /*epilogue*/) const override { return true; }
   bool optimizes() const override { return false; }
 
-  std::vector<std::unique_ptr<Kernel>> create(std::span<const ir::Node* const> nodes) override {
+  Kernels create(std::span<const ir::Node* const> nodes) override {
     std::vector<std::unique_ptr<Kernel>> kernels(nodes.size());
     for (auto& kernel : kernels) kernel = std::make_unique<ReferenceKernel>();
-    return kernels;
+    return {std::move(kernels)};
   }
 
   std::unique_ptr<Buffer> upload(const ir::Constant& constant) override {
-    return upload_host_buffer(constant, ledger_);
+    return upload_host_buffer(constant, ledger());
   }
   std::unique_ptr<Buffer> allocate(size_t bytes, Purpose purpose) override {
-    return allocate_host_buffer(bytes, ledger_, purpose);
+    return allocate_host_buffer(bytes, ledger(), purpose);
   }
   std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) override { return borrow_host_buffer(memory); }
   std::unique_ptr<Queue> make_queue() override { return std::make_unique<ReferenceQueue>(); }
@@ -92,7 +92,6 @@ class ReferenceBackend final : public Backend {
   Settings settings() const override { return {.accuracy = true, .profiling = profiling_, .streams = 1, .threads = 1}; }
 
  private:
-  std::shared_ptr<Ledger> ledger_;
   bool profiling_;
 };
 
@@ -108,11 +107,8 @@ class ReferenceDevice final : public Device {
   }
 
   std::unique_ptr<Backend> open(const Settings& settings) override {
-    return std::make_unique<ReferenceBackend>(ledger_, settings.profiling);
+    return std::make_unique<ReferenceBackend>(ledger(), settings);
   }
-
- private:
-  std::shared_ptr<Ledger> ledger_ = std::make_shared<Ledger>();
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "runtime/api/properties.hpp"
 #include "runtime/api/request.hpp"
 #include "system/error.hpp"
+#include "system/memory.hpp"
 #include "tannin/compiled_model.hpp"
 
 namespace tannin {
@@ -42,7 +43,7 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
   // These belong to the machine, not to the model.
-  for (const char* key : {cache_dir.name(), device::id.name()}) source.settings.erase(key);
+  for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name()}) source.settings.erase(key);
   add_ports<op::v0::Parameter>(inputs, graph.parameters);
   add_ports<op::v0::Result>(outputs, graph.results);
   if (device.device->is_stand_in()) {
@@ -78,6 +79,12 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   properties[execution_devices.name()] = std::vector{device.name};
 
   program = std::make_shared<const Program>(std::move(graph), std::move(backend));
+}
+
+Compilation::~Compilation() {
+  program = nullptr;
+  source = {};
+  system::trim_heap();
 }
 
 }  // namespace runtime
@@ -116,8 +123,16 @@ std::shared_ptr<const Model> CompiledModel::get_runtime_model() const {
   return compilation().runtime_model.of(*compilation().program);
 }
 
+void CompiledModel::release_memory() const {
+  const std::scoped_lock lock(compilation().requests_mutex);
+  for (runtime::Request* request : compilation().requests) request->release_memory();
+  system::trim_heap();
+}
+
 Any CompiledModel::get_property(const std::string& key) const {
-  return runtime::find_property(key, compilation().properties, {}, "A compiled model");
+  AnyMap facts = compilation().properties;
+  facts[memory_statistics.name()] = compilation().program->backend().ledger()->statistics();
+  return runtime::find_property(key, facts, {}, "A compiled model");
 }
 
 }  // namespace tannin

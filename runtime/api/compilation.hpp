@@ -1,5 +1,8 @@
 #pragma once
 
+#include <mutex>
+#include <set>
+
 #include "runtime/api/blob.hpp"
 #include "runtime/api/port.hpp"
 #include "runtime/api/runtime_model.hpp"
@@ -9,10 +12,13 @@
 
 namespace tannin::runtime {
 
+class Request;
+
 /// What stands behind a CompiledModel.
 struct Compilation {
   /// `settings` holds every setting of the device.
   Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings);
+  ~Compilation();
 
   /// An asynchronous request holds this while it runs. A GPU orders its own work, so it gives none.
   Turnstile::Pass wait_for_stream(const std::atomic<bool>& cancelled) const {
@@ -31,6 +37,10 @@ struct Compilation {
   mutable Turnstile turnstile;
   mutable RuntimeModel runtime_model;
   std::shared_ptr<const Program> program;
+
+  /// Those that are alive, for `release_memory`.
+  mutable std::set<Request*> requests;
+  mutable std::mutex requests_mutex;
 };
 
 }  // namespace tannin::runtime

@@ -144,6 +144,7 @@ Any Core::get_property(const std::string& device, const std::string& key) const 
   const runtime::NamedDevice chosen = defaults_->choose(device);
   AnyMap facts = chosen.device->properties();
   facts.emplace(caching_properties.name(), std::vector<std::string>{device::full_name.name()});
+  facts[memory_statistics.name()] = chosen.device->ledger()->statistics();
   // Counting devices loads every plugin, so it waits until it is asked for.
   facts[available_devices.name()] = key == available_devices ? device_numbers(kind_of(chosen.name)) : Any();
   return runtime::find_property(key, facts, defaults_->settings(chosen.name, device), chosen.name);

@@ -1,6 +1,7 @@
 #include "runtime/api/properties.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <numeric>
 #include <set>
@@ -45,6 +46,19 @@ Any check(const Any& value) {
   return typed;
 }
 
+Any check_bytes(const Any& value) {
+  static const std::map<std::string, double> units{{"", 1},         {"b", 1},       {"kb", 1e3},     {"mb", 1e6},
+                                                   {"gb", 1e9},     {"tb", 1e12},   {"kib", 0x1p10}, {"mib", 0x1p20},
+                                                   {"gib", 0x1p30}, {"tib", 0x1p40}};
+  const std::string text = lower_case(trimmed(value.as<std::string>()));
+  const size_t length = text.find_last_of("0123456789") + 1;
+  const auto unit = units.find(std::string(trimmed(std::string_view(text).substr(length))));
+  const double bytes =
+      length == 0 || unit == units.end() ? -1 : Any(text.substr(0, length)).as<double>() * unit->second;
+  require(bytes >= 0 && bytes < 0x1p62, "'{:.80}' is not a number of bytes, such as 1000000, 512MiB or 4GB.", text);
+  return static_cast<uint64_t>(std::ceil(bytes));
+}
+
 template <typename T>
 Row setting(const Property<T>& property, const std::type_identity_t<T>& initial, std::string_view kind = {},
             std::string_view instead = {}) {
@@ -69,6 +83,7 @@ const std::vector<Row>& rows() {
       setting(log::level, log::Level::WARNING),
       setting(num_streams, streams::AUTO),
       setting(cache_dir, ""),
+      {memory_limit.name(), memory_limit.help(), check_bytes, uint64_t{0}},
       setting(compilation_num_threads, 0),
       setting(hint::enable_cpu_pinning, false),
       setting(hint::enable_hyper_threading, true, "CPU"),
@@ -89,6 +104,7 @@ const std::vector<Row>& rows() {
       fact(execution_devices),
       fact(optimal_number_of_infer_requests),
       fact(weights_precision),
+      fact(memory_statistics),
       fact(device::full_name),
       fact(device::architecture),
       fact(device::type),
@@ -233,6 +249,7 @@ Settings take_settings(AnyMap& settings) {
       .uses_performance_cores = if_present(hint::scheduling_core_type) != hint::SchedulingCoreType::ECORE_ONLY,
       .uses_efficient_cores = if_present(hint::scheduling_core_type) != hint::SchedulingCoreType::PCORE_ONLY,
       .cache_folder = value_in(settings, cache_dir),
+      .memory_limit = value_in(settings, memory_limit),
   };
 }
 

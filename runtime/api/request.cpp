@@ -14,7 +14,22 @@ Request::Request(std::shared_ptr<const Compilation> compilation)
       executor_(compilation_->program),
       input_bindings_(inputs().all().size()),
       output_bindings_(outputs().all().size()),
-      job_(std::bind_front(&Request::run, this)) {}
+      job_(std::bind_front(&Request::run, this)) {
+  const std::scoped_lock lock(compilation_->requests_mutex);
+  compilation_->requests.insert(this);
+}
+
+Request::~Request() {
+  const std::scoped_lock lock(compilation_->requests_mutex);
+  compilation_->requests.erase(this);
+}
+
+void Request::release_memory() {
+  try {
+    when_idle(&Executor::release_memory);
+  } catch (const Busy&) {  // NOLINT(bugprone-empty-catch): it needs what it holds.
+  }
+}
 
 Request::Slot Request::slot(const std::string& name) const {
   if (const auto position = inputs().find(name)) return {true, *position};
@@ -52,9 +67,9 @@ void Request::check(Slot slot, element::Type type, const Shape& shape) const {
   const auto fits = [](const Dimension& sizes, size_t size) { return sizes.compatible(static_cast<int64_t>(size)); };
   const bool type_fits = port.get_element_type() == type;
   if (type_fits && (is_sized_later || allowed.rank().is_dynamic() || std::ranges::equal(allowed, shape, fits))) return;
-  fail("Cannot bind a tensor of {}{} to {}. {}", type, shape, ports(slot).label(slot.position),
-       type_fits ? "Give it the port's shape, or reshape the model before compiling it."
-                 : "Give it the port's element type, or change that with a PrePostProcessor.");
+  fail("Cannot bind a tensor of {}{} to {}.{}", type, shape, ports(slot).label(slot.position),
+       type_fits ? describe_misfit(allowed, shape)
+                 : " Give it the port's element type, or change that with a PrePostProcessor.");
 }
 
 void Request::bind(Slot slot, const Tensor& tensor) {

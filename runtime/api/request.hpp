@@ -17,6 +17,7 @@ class Request {
   };
 
   explicit Request(std::shared_ptr<const Compilation> compilation);
+  ~Request();
 
   const std::shared_ptr<const Compilation>& compilation() const { return compilation_; }
   const PortList& inputs() const { return compilation_->inputs; }
@@ -30,6 +31,8 @@ class Request {
   void bind(Slot slot, const Tensor& tensor);
   void bind_batch(Slot slot, const TensorVector& items);
   std::vector<ProfilingInfo> profile() const;
+  /// Does nothing while it is running.
+  void release_memory();
 
   /// Calls a method of the executor, unless the request is running.
   template <typename Method, typename... Args>

@@ -22,18 +22,31 @@ struct Address {
 /// A buffer that is only replaced when it no longer serves. Nothing that uses it may be queued at that time.
 class Allocation {
  public:
-  /// The contents are lost if it has to change. Unless `is_exact`, it never shrinks, and grows by more than is asked,
-  /// so that sizes that creep up cause few allocations.
+  explicit Allocation(int uses_in_a_run) : uses_in_a_run_(uses_in_a_run) {}
+  Allocation() = default;
+
+  /// The contents are lost. Unless `is_exact`, it grows by more than is asked, so that sizes that creep up cause few
+  /// allocations, and shrinks once several runs in a row have used half of it or less.
   Address reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact);
   Address borrow(Backend& backend, std::span<std::byte> memory);
 
   Address address() const { return {buffer_.get(), 0, serial_}; }
+  size_t size() const { return buffer_ ? buffer_->size() : 0; }
 
  private:
+  size_t grown_size(const Backend& backend, size_t bytes);
+  size_t kept_size(size_t bytes);
   void adopt(std::unique_ptr<Buffer> buffer);
 
   std::unique_ptr<Buffer> buffer_;
   uint64_t serial_ = 0;
+  int uses_in_a_run_ = 1;
+  /// The runs that it waits before it shrinks. Each time that proves a mistake it waits longer, so that inputs of mixed
+  /// sizes do not pay for fresh memory again and again.
+  int patience_ = 3;
+  bool has_shrunk_ = false;
+  int small_uses_ = 0;
+  size_t largest_small_use_ = 0;
 };
 
 }  // namespace tannin::runtime

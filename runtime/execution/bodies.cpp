@@ -30,7 +30,7 @@ Body compile_body(const ir::Node& node, std::string_view name, const ir::Facts& 
   } catch (const Exception& error) {
     return {.error = error.what()};
   }
-  body.routine = std::make_shared<const Routine>(std::move(graph), backend, options, Ports::on_device);
+  body.routine = std::make_shared<Routine>(std::move(graph), backend, options, Ports::on_device);
   require(body.routine->variables().empty(), "A variable cannot be read inside a body. Pass its value in instead.");
   return body;
 }

@@ -13,7 +13,7 @@ namespace tannin::runtime {
 /// A body, compiled for the facts of its node's inputs. Constant arguments have become part of it.
 struct Body {
   /// Null if the body cannot work on such inputs. That is an error only if it is run.
-  std::shared_ptr<const Routine> routine;
+  std::shared_ptr<Routine> routine;
   std::string error;
   /// For each of the routine's parameters, the node's input that it stands for. In a Loop, input 1 stands for the
   /// round's number.

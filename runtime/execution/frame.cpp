@@ -7,6 +7,7 @@
 #include "runtime/execution/guards.hpp"
 #include "runtime/execution/host_tensors.hpp"
 #include "system/error.hpp"
+#include "system/text.hpp"
 
 namespace tannin::runtime {
 namespace {
@@ -37,11 +38,22 @@ Frame::Frame(const Routine& routine, Queue& queue)
       is_profiling_(routine.backend().settings().profiling),
       cells_(routine, queue),
       variables_(routine, queue),
-      stages_(routine.segments().size()) {}
+      arena_(routine),
+      stages_(routine.segments().size()) {
+  if (routine.ports() == Ports::on_device) return;
+  const std::shared_ptr<Ledger>& ledger = routine.shares_memory() ? routine.backend().ledger() : Ledger::host();
+  inputs_ = {ledger, Purpose::ports, 0};
+  while (outputs_.size() < routine.graph().results.size()) outputs_.emplace_back(ledger, Purpose::ports, 0);
+}
 
 void Frame::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>* cancelled) {
   const std::vector<ir::Node*>& parameters = routine_.graph().parameters;
-  for (size_t i = 0; i < inputs.size(); ++i) cells_.set(parameters[i]->output(), inputs[i]);
+  size_t bytes = 0;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    cells_.set(parameters[i]->output(), inputs[i]);
+    bytes += inputs[i].get_byte_size();
+  }
+  inputs_.resize(bytes);
   run_segments({outputs, variables_.next()}, cancelled);
   variables_.commit();
   for (ir::Node* parameter : parameters) cells_[routine_.id_of(parameter->output())].tensor = {};
@@ -57,8 +69,7 @@ void Frame::run_segments(const Targets& targets, const std::atomic<bool>* cancel
   has_run_ = false;
   for (size_t number = 0; number < stages_.size(); ++number) {
     Plan& plan = plan_for(routine_.segments()[number], stages_[number]);
-    size_targets(plan, targets);
-    bind(plan);
+    make_room(plan, targets);
     upload(plan);
     run_steps(plan, stages_[number]);
     deliver(plan, targets);
@@ -73,10 +84,21 @@ Plan& Frame::plan_for(const Segment& segment, Stage& stage) {
   if (found != plans.end()) {
     plans.splice(plans.begin(), plans, found);
   } else {
-    plans.emplace_front(routine_, segment, cells_.facts(), plans.empty() ? nullptr : &plans.front(), queue_);
+    plans.emplace_front(routine_, segment, cells_.facts(), plans.empty() ? nullptr : &plans.front());
     if (plans.size() > most_plans) plans.pop_back();
   }
   return plans.front();
+}
+
+void Frame::make_room(Plan& plan, const Targets& targets) {
+  const auto shapes = [&] {
+    const auto shape_of = [&](ir::Node* node) { return cells_.facts()[routine_.id_of(node->output())]->to_string(); };
+    return "With the inputs " + join(routine_.graph().parameters, ", ", shape_of);
+  };
+  with_context(shapes, [&] {
+    size_targets(plan, targets);
+    bind(plan);
+  });
 }
 
 void Frame::size_targets(const Plan& plan, const Targets& targets) {
@@ -90,6 +112,7 @@ void Frame::size_targets(const Plan& plan, const Targets& targets) {
       continue;
     }
     const ir::Fact& fact = *plan.fact(slot);
+    outputs_[target].resize(bytes_of(fact));
     Tensor& output = targets.tensors[target];
     if (!output || output.get_element_type() != fact.type) output = tensor_for(fact);
     if (!has_shape(output, fact)) {
@@ -102,12 +125,7 @@ void Frame::size_targets(const Plan& plan, const Targets& targets) {
 
 void Frame::bind(Plan& plan) {
   Backend& backend = routine_.backend();
-  const auto reserve = [&](Allocation& memory, size_t bytes) {
-    return memory.reserve(backend, bytes, Purpose::activations, routine_.is_sanitized());
-  };
-  const std::vector<size_t>& sizes = plan.arena_bytes();
-  arena_.resize(std::max(arena_.size(), sizes.size()));
-  for (size_t i = 0; i < sizes.size(); ++i) reserve(arena_[i], sizes[i]);
+  const std::span<const Allocation> arena = arena_.reserve(plan);
   foreign_.clear();
   for (const int block : plan.foreign_blocks()) {
     const Slot& slot = plan.segment().slots[block];
@@ -115,11 +133,12 @@ void Frame::bind(Plan& plan) {
     if (slot.home == Home::outside) {
       cell.address = cell.memory.borrow(backend, memory_of(cell.tensor));
     } else if (slot.home == Home::carried && slot.is_written_here) {
-      cell.address = reserve(cell.memory, bytes_of(*plan.fact(block)));
+      cell.address =
+          cell.memory.reserve(backend, bytes_of(*plan.fact(block)), Purpose::activations, routine_.is_sanitized());
     }
     foreign_.push_back(cell.address);
   }
-  plan.bind(arena_, foreign_);
+  plan.bind(arena, foreign_, queue_);
 }
 
 void Frame::upload(const Plan& plan) {

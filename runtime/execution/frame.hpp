@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "runtime/execution/arena.hpp"
 #include "runtime/execution/cells.hpp"
 #include "runtime/execution/control.hpp"
 #include "runtime/execution/variables.hpp"
@@ -40,6 +41,7 @@ class Frame {
 
   void run_segments(const Targets& targets, const std::atomic<bool>* cancelled);
   Plan& plan_for(const Segment& segment, Stage& stage);
+  void make_room(Plan& plan, const Targets& targets);
   void size_targets(const Plan& plan, const Targets& targets);
   void bind(Plan& plan);
   void upload(const Plan& plan);
@@ -54,8 +56,10 @@ class Frame {
   const std::atomic<bool>* cancelled_ = nullptr;
   Cells cells_;
   Variables variables_;
-  /// All segments use it in turn.
-  std::vector<Allocation> arena_;
+  Arena arena_;
+  /// The tensors that were last run on. They are the host's, and count for the model if it works in them.
+  Ledger::Charge inputs_;
+  std::vector<Ledger::Charge> outputs_;
   std::vector<Stage> stages_;
   /// By node id.
   std::map<size_t, std::unique_ptr<Control>> controls_;

@@ -7,8 +7,9 @@
 namespace tannin::runtime {
 
 Plan::Plan(const Routine& routine, const Segment& segment, std::span<const SharedFact> known, const Plan* before,
-           Queue& queue)
-    : segment_(segment),
+           bool is_rehearsal)
+    : routine_(routine),
+      segment_(segment),
       shapes_(infer_shapes(segment, known, before != nullptr ? &before->shapes_ : nullptr)),
       aliases_(find_aliases(segment, shapes_, routine.backend().optimizes())),
       guard_(routine.is_guarded() ? guard_bytes : 0),
@@ -21,10 +22,10 @@ Plan::Plan(const Routine& routine, const Segment& segment, std::span<const Share
   }
   for (size_t position = 0; position < segment.steps.size(); ++position) {
     if (segment.steps[position].kernel == nullptr) continue;
-    launches_[position] =
-        before != nullptr && may_reuse(*before, position) ? before->launches_[position] : prepare(position);
+    launches_[position] = before != nullptr && may_reuse(*before, position) ? before->launches_[position]
+                                                                            : prepare(position, is_rehearsal);
   }
-  lay_out(routine, queue);
+  lay_out();
 }
 
 bool Plan::suits(std::span<const SharedFact> known) const {
@@ -45,7 +46,7 @@ bool Plan::may_reuse(const Plan& before, size_t position) const {
              launch.slots, launch.views, {}, [&](int slot) { return row_stride_of(slot); }, &View::row_stride);
 }
 
-std::shared_ptr<Launch> Plan::prepare(size_t position) const {
+std::shared_ptr<Launch> Plan::prepare(size_t position, bool is_rehearsal) const {
   const Step& step = segment_.steps[position];
   auto launch = std::make_shared<Launch>();
   launch->needless_regions = aliases_.needless[position];
@@ -79,40 +80,33 @@ std::shared_ptr<Launch> Plan::prepare(size_t position) const {
     }
     if (regions.empty()) return launch;
   }
-  launch->task = with_context(
-      [&] { return step.node->to_string(); },
-      [&] {
-        return step.kernel->prepare({{*step.node, facts}, std::span(views).first(facts.size()), outputs, regions});
-      });
+  launch->task =
+      with_context([&] { return step.node->to_string(); },
+                   [&] {
+                     return step.kernel->prepare(
+                         {{*step.node, facts}, std::span(views).first(facts.size()), outputs, regions, is_rehearsal});
+                   });
   return launch;
 }
 
-void Plan::lay_out(const Routine& routine, Queue& queue) {
-  Backend& backend = routine.backend();
-  std::vector<std::byte> table;
-  std::vector<int> tabled;
+void Plan::lay_out() {
+  const Backend& backend = routine_.backend();
   for (int index = 0; index < std::ssize(segment_.slots); ++index) {
     const Slot& slot = segment_.slots[index];
     if (!slot.is_on_device || block_of(index) != index) continue;
     const Lifetime& lifetime = aliases_.lifetimes[index];
     // An empty tensor needs no memory, but a kernel may expect it to have a buffer.
-    if (slot.home == Home::arena || lifetime.bytes == 0 || (slot.home == Home::outside && !routine.shares_memory())) {
+    if (slot.home == Home::arena || lifetime.bytes == 0 || (slot.home == Home::outside && !routine_.shares_memory())) {
       blocks_.push_back({index, lifetime});
     } else if (slot.home == Home::constant) {
       starts_[index] = {slot.constant};
     } else if (slot.home == Home::table) {
-      starts_[tabled.emplace_back(index)].offset = ir::round_up(std::ssize(table), ArenaLayout::alignment);
-      table.resize(starts_[index].offset + lifetime.bytes);
-      fact(index)->constant->read_stored(0, std::span(table).last(lifetime.bytes));
+      const size_t offset = ir::round_up(static_cast<int64_t>(table_bytes_), ArenaLayout::alignment);
+      tabled_.emplace_back(index, offset);
+      table_bytes_ = offset + lifetime.bytes;
     } else {
       foreign_blocks_.push_back(index);
     }
-  }
-  if (!table.empty()) {
-    table_.reserve(backend, table.size(), Purpose::activations, true);
-    queue.write(*table_.address().buffer, 0, table);
-    queue.finish();
-    for (const int slot : tabled) starts_[slot] = table_.address() + starts_[slot].offset;
   }
 
   for (int position = 0; position < std::ssize(launches_); ++position) {
@@ -125,18 +119,59 @@ void Plan::lay_out(const Routine& routine, Queue& queue) {
     }
     if (bytes != 0) blocks_.push_back({scratch, {bytes, position, position}});
   }
-  std::vector<Lifetime> lifetimes;
-  lifetimes.reserve(blocks_.size());
+  layout_ = routine_.is_sanitized() ? plan_apart(lifetimes()) : plan_memory(lifetimes(), backend.largest_buffer());
+}
+
+std::vector<Lifetime> Plan::lifetimes() const {
+  std::vector<Lifetime> all;
+  all.reserve(blocks_.size());
   for (const auto& [slot, lifetime] : blocks_)
-    lifetimes.push_back({lifetime.bytes + 2 * guard_, lifetime.first, lifetime.last});
-  layout_ = routine.is_sanitized() ? plan_apart(lifetimes) : plan_memory(lifetimes, backend.largest_buffer());
+    all.push_back({lifetime.bytes + 2 * guard_, lifetime.first, lifetime.last});
+  return all;
+}
+
+Purpose Plan::purpose_of(const Block& block) const {
+  if (block.slot == scratch) return Purpose::scratch;
+  const auto is_it = [&](const Segment::Delivery& delivery) { return block_of(delivery.slot) == block.slot; };
+  const bool is_port =
+      segment_.slots[block.slot].value.node->is("Parameter") ||
+      (block.lifetime.last == std::ssize(segment_.steps) && std::ranges::any_of(segment_.deliveries, is_it));
+  return is_port && routine_.ports() == Ports::on_host ? Purpose::ports : Purpose::activations;
+}
+
+Usage Plan::arena_usage() const {
+  Usage usage;
+  size_t left = layout_.total();
+  const int busiest = peak().step;
+  for (const Block& block : blocks_) {
+    const Purpose purpose = purpose_of(block);
+    if (purpose == Purpose::activations || (purpose == Purpose::scratch && block.lifetime.first != busiest)) continue;
+    const size_t bytes = std::min(block.lifetime.bytes, left);
+    usage[purpose] += bytes;
+    left -= bytes;
+  }
+  usage[Purpose::activations] = left;
+  return usage;
+}
+
+void Plan::write_table(Queue& queue) {
+  std::vector<std::byte> contents(table_bytes_);
+  const Address start = table_.reserve(routine_.backend(), table_bytes_, Purpose::activations, true);
+  for (const auto& [slot, offset] : tabled_) {
+    fact(slot)->constant->read_stored(0, std::span(contents).subspan(offset, aliases_.lifetimes[slot].bytes));
+    starts_[slot] = start + offset;
+  }
+  queue.write(*start.buffer, 0, contents);
+  queue.finish();
+  tabled_.clear();
 }
 
 Address Plan::address(const Block& block) const {
   return block.slot == scratch ? scratch_starts_[block.lifetime.first] : starts_[block.slot];
 }
 
-void Plan::bind(std::span<const Allocation> arena, std::span<const Address> foreign) {
+void Plan::bind(std::span<const Allocation> arena, std::span<const Address> foreign, Queue& queue) {
+  if (!tabled_.empty()) write_table(queue);
   for (size_t i = 0; i < blocks_.size(); ++i) {
     const auto& [slot, lifetime] = blocks_[i];
     const auto& [buffer, offset] = layout_.spots[i];

@@ -34,15 +34,22 @@ class Plan {
   };
   static constexpr int scratch = -1;
 
-  /// `known` is by value number. Whatever has not changed since `before` is taken from it.
+  /// `known` is by value number. Whatever has not changed since `before` is taken from it. The plan of a
+  /// rehearsal cannot be bound.
   Plan(const Routine& routine, const Segment& segment, std::span<const SharedFact> known, const Plan* before,
-       Queue& queue);
+       bool is_rehearsal = false);
 
   bool suits(std::span<const SharedFact> known) const;
 
   const Segment& segment() const { return segment_; }
   const SharedFact& fact(int slot) const { return shapes_.facts[slot]; }
-  const std::vector<size_t>& arena_bytes() const { return layout_.buffer_bytes; }
+  /// It has a spot for each of `blocks`.
+  const ArenaLayout& layout() const { return layout_; }
+  Peak peak() const { return peak_of(lifetimes()); }
+  /// All of the layout. Scratch is what the busiest step has of it.
+  Usage arena_usage() const;
+  Purpose purpose_of(const Block& block) const;
+  size_t table_bytes() const { return table_bytes_; }
   /// Blocks, other than the arena's and the constants, that `bind` asks for.
   const std::vector<int>& foreign_blocks() const { return foreign_blocks_; }
   const std::vector<Block>& blocks() const { return blocks_; }
@@ -52,18 +59,21 @@ class Plan {
   }
 
   /// Tells each task whose operands have moved. `foreign` has an address for each of `foreign_blocks`.
-  void bind(std::span<const Allocation> arena, std::span<const Address> foreign);
+  void bind(std::span<const Allocation> arena, std::span<const Address> foreign, Queue& queue);
   /// These two are valid after `bind`.
   Address address(int slot) const { return starts_[aliases_.places[slot].block] + aliases_.places[slot].offset; }
   Address address(const Block& block) const;
   int block_of(int slot) const { return aliases_.places[slot].block; }
 
  private:
-  std::shared_ptr<Launch> prepare(size_t position) const;
+  std::shared_ptr<Launch> prepare(size_t position, bool is_rehearsal) const;
   bool may_reuse(const Plan& before, size_t position) const;
   int64_t row_stride_of(int slot) const;
-  void lay_out(const Routine& routine, Queue& queue);
+  void lay_out();
+  std::vector<Lifetime> lifetimes() const;
+  void write_table(Queue& queue);
 
+  const Routine& routine_;
   const Segment& segment_;
   Shapes shapes_;
   Aliases aliases_;
@@ -71,8 +81,10 @@ class Plan {
   ArenaLayout layout_;
   size_t guard_;
   std::vector<int> foreign_blocks_;
-  /// The inferred tensors that kernels read.
+  /// The inferred tensors that kernels read, with their offsets in it. It is written when the plan is first bound.
   Allocation table_;
+  std::vector<std::pair<int, size_t>> tabled_;
+  size_t table_bytes_ = 0;
   /// By block slot, and by step.
   std::vector<Address> starts_;
   std::vector<Address> scratch_starts_;

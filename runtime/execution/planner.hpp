@@ -28,9 +28,19 @@ struct ArenaLayout {
   std::vector<Spot> spots;
   /// None is zero.
   std::vector<size_t> buffer_bytes;
+
+  size_t total() const;
 };
 
+/// The step at which the most bytes are in use. No layout can be smaller.
+struct Peak {
+  size_t bytes = 0;
+  int step = 0;
+};
+Peak peak_of(std::span<const Lifetime> blocks);
+
 /// Largest first, each block takes the lowest offset at which it meets no other that is in use at the same time.
+/// While that leaves the layout well above the peak, it is tried again with the blocks that stuck out placed first.
 /// No block may exceed `largest_buffer`, and no buffer does.
 ArenaLayout plan_memory(std::span<const Lifetime> blocks, size_t largest_buffer);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
+#include <utility>
 
 #include "system/error.hpp"
 
@@ -95,17 +97,17 @@ void Routine::create_kernels() {
   for (const auto& node : graph_.nodes()) {
     if (assignment(*node).placement == Placement::device) nodes.push_back(node.get());
   }
-  std::vector<std::unique_ptr<Kernel>> made = backend_.create(nodes);
+  Kernels made = backend_.create(nodes);
+  load_kernels_ = std::move(made.load);
+  bytes_to_load_ = made.weight_bytes;
   kernels_.resize(graph_.nodes().size());
-  for (size_t i = 0; i < nodes.size(); ++i) kernels_[nodes[i]->id] = std::move(made.at(i));
+  for (size_t i = 0; i < nodes.size(); ++i) kernels_[nodes[i]->id] = std::move(made.list.at(i));
 }
 
-// Each constant ends up only where it is read: in a kernel, in a device buffer or in host memory.
-void Routine::keep_constants() {
-  std::vector<bool> is_read_by_host(value_count());
-  constant_buffers_.resize(value_count());
-  for (Segment& segment : segments_) {
-    const auto host_reads = [&](int slot) { is_read_by_host[segment.slots[segment.slots[slot].owner].id] = true; };
+std::vector<bool> Routine::find_host_reads() const {
+  std::vector<bool> is_read(value_count());
+  for (const Segment& segment : segments_) {
+    const auto host_reads = [&](int slot) { is_read[segment.slots[segment.slots[slot].owner].id] = true; };
     for (const Step& step : segment.steps) {
       for (size_t i = 0; i < step.inputs.size(); ++i) {
         if (step.reads[i] && step.reads_on_host(i)) host_reads(step.inputs[i]);
@@ -113,26 +115,73 @@ void Routine::keep_constants() {
     }
     std::ranges::for_each(segment.fetches, host_reads);
     std::ranges::for_each(segment.deliveries, host_reads, &Segment::Delivery::slot);
-    for (Slot& slot : segment.slots) {
+  }
+  return is_read;
+}
+
+// Each constant ends up only where it is read: in a kernel, in a device buffer or in host memory.
+void Routine::keep_constants() {
+  for (const Segment& segment : segments_) {
+    for (const Slot& slot : segment.slots) {
       if (slot.home != Home::constant || !slot.is_on_device) continue;
-      const ir::Constant& contents = *slot.value.fact().constant;
-      check_size(slot.value, slot.value.fact(), ir::byte_size(contents.type(), contents.count()));
-      if (!constant_buffers_[slot.id] && contents.count() != 0) constant_buffers_[slot.id] = backend_.upload(contents);
-      slot.constant = constant_buffers_[slot.id].get();
+      const auto& contents = slot.value.fact().constant;
+      const size_t bytes = ir::byte_size(contents->type(), contents->count());
+      check_size(slot.value, slot.value.fact(), bytes);
+      if (bytes != 0 && uploads_.emplace(slot.id, contents).second) bytes_to_load_ += bytes;
     }
   }
 
+  const std::vector<bool> is_read_by_host = find_host_reads();
   constant_facts_.resize(value_count());
   for (const auto& node : graph_.nodes()) {
     if (!node->is("Constant")) continue;
     const int id = id_of(node->output());
     ir::Fact& fact = node->outputs[0].fact;
     const auto is_initial_value = [](const ir::Use& use) { return use.node->is("ReadValue"); };
-    const bool stays = is_read_by_host[id] || std::ranges::any_of(node->outputs[0].uses, is_initial_value) ||
-                       assignment(*node).is_planned_from[0] || fact.constant->count() <= ir::small_tensor_elements;
-    fact.constant = stays ? std::make_shared<const ir::Constant>(fact.constant->tensor()) : nullptr;
-    node->attributes.set("value", fact.constant);
-    constant_facts_[id] = std::make_shared<const ir::Fact>(fact);
+    const bool is_at_hand = assignment(*node).is_planned_from[0] || fact.constant->count() <= ir::small_tensor_elements;
+    if (!is_at_hand && fact.constant->stored_type() == element::f32) f32_weight_bytes_ += fact.constant->stored_bytes();
+    if (is_at_hand) {
+      fact.constant = std::make_shared<const ir::Constant>(fact.constant->tensor());
+    } else if (is_read_by_host[id] || std::ranges::any_of(node->outputs[0].uses, is_initial_value)) {
+      host_constants_.push_back(node.get());
+      if (shares_memory_) bytes_to_load_ += ir::byte_size(fact.type, fact.constant->count());
+    } else {
+      fact.constant = nullptr;
+    }
+    publish(*node);
+  }
+}
+
+void Routine::publish(ir::Node& constant) {
+  const ir::Fact& fact = constant.outputs[0].fact;
+  constant.attributes.set("value", fact.constant);
+  constant_facts_[id_of(constant.output())] = std::make_shared<const ir::Fact>(fact);
+}
+
+size_t Routine::bytes_to_load() const {
+  size_t bytes = bytes_to_load_;
+  for (const Body& body : bodies_ | std::views::join) bytes += body.routine ? body.routine->bytes_to_load() : 0;
+  return bytes;
+}
+
+void Routine::load() {
+  if (load_kernels_) std::exchange(load_kernels_, nullptr)();
+  constant_buffers_.resize(value_count());
+  for (auto& [id, contents] : uploads_) constant_buffers_[id] = backend_.upload(*std::exchange(contents, nullptr));
+  uploads_.clear();
+  for (Segment& segment : segments_) {
+    for (Slot& slot : segment.slots) slot.constant = constant_buffers_[slot.id].get();
+  }
+  host_weights_ = {shares_memory_ ? backend_.ledger() : Ledger::host(), Purpose::weights, 0};
+  for (ir::Node* node : host_constants_) {
+    std::shared_ptr<const ir::Constant>& contents = node->outputs[0].fact.constant;
+    host_weights_.resize(host_weights_.bytes() + ir::byte_size(contents->type(), contents->count()));
+    contents = std::make_shared<const ir::Constant>(contents->tensor());
+    publish(*node);
+  }
+  bytes_to_load_ = 0;
+  for (const Body& body : bodies_ | std::views::join) {
+    if (body.routine) body.routine->load();
   }
 }
 

@@ -25,6 +25,12 @@ class Routine {
   Routine(ir::Graph graph, Backend& backend, const ProgramOptions& options, Ports ports);
   ~Routine();
 
+  /// Reads the weights, those of its bodies too. Before that it can be planned, but not run.
+  void load();
+  size_t bytes_to_load() const;
+  /// How much of its large constants is stored as f32.
+  size_t f32_weight_bytes() const { return f32_weight_bytes_; }
+
   const ir::Graph& graph() const { return graph_; }
   Backend& backend() const { return backend_; }
   const Assignment& assignment(const ir::Node& node) const { return assignments_[node.id]; }
@@ -53,6 +59,8 @@ class Routine {
   void find_variables();
   void create_kernels();
   void keep_constants();
+  std::vector<bool> find_host_reads() const;
+  void publish(ir::Node& constant);
 
   ir::Graph graph_;
   Backend& backend_;
@@ -68,8 +76,17 @@ class Routine {
   /// By value.
   std::vector<SharedFact> constant_facts_;
   std::vector<std::unique_ptr<Buffer>> constant_buffers_;
+  Ledger::Charge host_weights_;
   std::vector<Variable> variables_;
   std::vector<Segment> segments_;
+
+  /// What is left for `load`: the kernels' weights, by value number the constants that need a buffer, and the
+  /// large ones that the host reads.
+  std::function<void()> load_kernels_;
+  std::map<int, std::shared_ptr<const ir::Constant>> uploads_;
+  std::vector<ir::Node*> host_constants_;
+  size_t bytes_to_load_ = 0;
+  size_t f32_weight_bytes_ = 0;
 };
 
 /// Cuts a routine's graph into its segments. `kernels` are by node id.

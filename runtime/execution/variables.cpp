@@ -54,6 +54,12 @@ void Variables::commit() {
   }
 }
 
+void Variables::take(Variables& other) {
+  for (size_t i = 0; i < current_.size(); ++i) {
+    if (other.current_[i].fact) current_[i] = std::move(other.current_[i]);
+  }
+}
+
 Tensor Variables::get(size_t index) const {
   const Holder& value = current_.at(index);
   if (!value.fact) return initial_value(routine_.variables()[index]);

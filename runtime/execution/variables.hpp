@@ -22,6 +22,8 @@ class Variables {
   Tensor get(size_t index) const;
   void set(size_t index, const Tensor& tensor);
   void reset(size_t index) { current_.at(index).fact = nullptr; }
+  /// Takes the values of another request of the same routine, and no memory that holds none.
+  void take(Variables& other);
 
  private:
   const Routine& routine_;

@@ -80,7 +80,7 @@ TEST(Aliasing, AnElementwiseStepOverwritesWhatNothingElseNeeds) {
     Toy toy;
     Runner runner(toy.compile(graph));
     runner.run(random_inputs(graph));
-    return toy.ledger->bytes(runtime::Purpose::activations);
+    return toy.ledger->bytes(runtime::Purpose::activations) + toy.ledger->bytes(runtime::Purpose::scratch);
   };
   constexpr size_t tensor = sizeof(float) * 64 * 64;
   // The toy also takes a tensor of scratch.

@@ -73,7 +73,7 @@ TEST(DynamicShapes, WhatIsKeptForShapesIsBounded) {
   Runner runner(toy.compile(s.giving({s.linear(x * x.size(0).to(element::f32), 4)})));
   const auto held_after = [&](int64_t first, int64_t last) {
     for (int64_t rows = first; rows > last; --rows) runner.run(tensors_of({{rows, 4}}));
-    return std::pair(toy.live_tasks, toy.ledger->total());
+    return std::pair(toy.live_tasks, toy.ledger->total() - toy.ledger->bytes(runtime::Purpose::ports));
   };
   const auto early = held_after(300, 250);
   EXPECT_EQ(held_after(250, 0), early);

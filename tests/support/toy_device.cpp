@@ -139,7 +139,7 @@ class ToyQueue final : public HostQueue {
 
 class ToyBackend final : public Backend {
  public:
-  explicit ToyBackend(Toy& toy) : toy_(toy) {}
+  explicit ToyBackend(Toy& toy) : Backend(toy.ledger, {}), toy_(toy) {}
 
   bool supports(const ir::Node& node) const override {
     return node.op->decompose == nullptr && !toy_.declined.contains(node.op->name);
@@ -148,18 +148,18 @@ class ToyBackend final : public Backend {
     return node.is("MatMul") || node.is("Normalize") || node.op->name.find("Convolution") != std::string_view::npos;
   }
 
-  std::vector<std::unique_ptr<Kernel>> create(std::span<const ir::Node* const> nodes) override {
+  Kernels create(std::span<const ir::Node* const> nodes) override {
     std::vector<std::unique_ptr<Kernel>> kernels;
     for (const ir::Node* node : nodes) kernels.push_back(std::make_unique<ToyKernel>(toy_, *node));
-    return kernels;
+    return {std::move(kernels)};
   }
   std::unique_ptr<Buffer> upload(const ir::Constant& constant) override {
-    return upload_host_buffer(constant, toy_.ledger);
+    return upload_host_buffer(constant, ledger());
   }
   std::unique_ptr<Buffer> allocate(size_t bytes, Purpose purpose) override {
     require(++toy_.counts.allocations != toy_.failing_allocation && bytes <= toy_.largest_buffer,
             "The toy is out of memory.");
-    return allocate_host_buffer(bytes, toy_.ledger, purpose);
+    return allocate_host_buffer(bytes, ledger(), purpose);
   }
   std::unique_ptr<Buffer> borrow(std::span<std::byte> memory) override {
     return toy_.works_in_host_memory ? borrow_host_buffer(memory) : nullptr;

@@ -26,16 +26,23 @@ class DeviceBuffer final : public runtime::Buffer {
 
 using BufferPointer = std::unique_ptr<runtime::Buffer>;
 
-/// One device's memory and programs, which all models compiled for it share. Any thread may use it.
+/// One device's memory and programs, which all models compiled for it share, and where to charge buffers. Any thread
+/// may use it.
 class Context {
  public:
   Context(Hardware hardware, std::shared_ptr<runtime::Ledger> ledger);
+  /// The same device, for one model.
+  Context(const Context& device, std::shared_ptr<runtime::Ledger> ledger)
+      : shared_(device.shared_), ledger_(std::move(ledger)) {}
 
-  const Hardware& hardware() const { return hardware_; }
-  cl_context handle() const { return context_.get(); }
-  Programs& programs() { return programs_; }
+  const std::shared_ptr<runtime::Ledger>& ledger() const { return ledger_; }
+  const Hardware& hardware() const { return shared_->hardware; }
+  cl_context handle() const { return shared_->context.get(); }
+  Programs& programs() { return shared_->programs; }
   Owned<cl_command_queue> make_queue(bool profiling) const;
 
+  /// Throws if no buffer can have so many bytes.
+  void check_size(size_t bytes) const;
   /// Throws, with the sizes, if the device cannot hold it.
   BufferPointer allocate(size_t bytes, runtime::Purpose purpose) const;
   /// A read-only copy of a little data, made without waiting for any queue.
@@ -48,11 +55,17 @@ class Context {
  private:
   BufferPointer make_buffer(size_t bytes, runtime::Purpose purpose, cl_mem_flags flags, const void* contents) const;
 
-  Hardware hardware_;
+  struct Shared {
+    explicit Shared(Hardware device);
+
+    Hardware hardware;
+    Owned<cl_context> context;
+    Owned<cl_command_queue> uploads;
+    Programs programs;
+  };
+
+  std::shared_ptr<Shared> shared_;
   std::shared_ptr<runtime::Ledger> ledger_;
-  Owned<cl_context> context_;
-  Owned<cl_command_queue> uploads_;
-  Programs programs_;
 };
 
 }  // namespace tannin::gpu

@@ -26,29 +26,34 @@ void keep_source_if_asked(const std::string& name, const std::string& text) {
           path.string());
 }
 
-std::string binary_of(cl_program program) {
-  std::string binary(query<size_t>(clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES), '\0');
+}  // namespace
+
+std::string Program::key() const {
+  return fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.platform_name, hardware_.name, hardware_.driver_version,
+                     options_for(hardware_), text_);
+}
+
+std::string Program::binary() const {
+  std::string binary(query<size_t>(clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES), '\0');
   char* place = binary.data();
   const cl_int status =
-      clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof place, static_cast<void*>(&place), nullptr);
+      clGetProgramInfo(program_.get(), CL_PROGRAM_BINARIES, sizeof place, static_cast<void*>(&place), nullptr);
   return status == CL_SUCCESS ? binary : "";
 }
 
-}  // namespace
-
-void Program::build(const std::string& cache_folder) {
+void Program::build(const std::string& cache_folder, const runtime::Binaries* imported) {
   const std::scoped_lock lock(building_);
+  if (!program_ && imported != nullptr && imported->contains(key())) program_ = from_binary(imported->at(key()));
   if (cache_folder.empty()) {
     if (!program_) program_ = from_source();
     return;
   }
-  const CacheEntry entry(cache_folder, fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.platform_name, hardware_.name,
-                                                   hardware_.driver_version, options_for(hardware_), text_));
-  const std::string binary = entry.load();
-  if (!program_ && !binary.empty()) program_ = from_binary(binary);
-  if (program_ && !binary.empty()) return;
+  const CacheEntry entry(cache_folder, key());
+  const std::string kept = entry.load();
+  if (!program_ && !kept.empty()) program_ = from_binary(kept);
+  if (program_ && !kept.empty()) return;
   if (!program_) program_ = from_source();
-  entry.store(binary_of(program_.get()));
+  entry.store(binary());
 }
 
 Owned<cl_program> Program::from_binary(const std::string& binary) const {

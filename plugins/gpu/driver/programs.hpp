@@ -6,6 +6,7 @@
 #include <string>
 
 #include "plugins/gpu/driver/hardware.hpp"
+#include "runtime/plugin.hpp"
 
 namespace tannin::gpu {
 
@@ -16,9 +17,13 @@ class Program {
       : context_(context), hardware_(hardware), name_(std::move(name)), text_(std::move(text)) {}
 
   const std::string& text() const { return text_; }
-  /// Builds it once. Unless the folder is empty, the binary is taken from there or left there.
-  /// Throws with the compiler's log.
-  void build(const std::string& cache_folder);
+  /// All that its binary depends on.
+  std::string key() const;
+  /// Builds it once, from a binary if `imported` (which may be null) or the folder has one that the driver takes.
+  /// Unless the folder is empty, the binary is left there. Throws with the compiler's log.
+  void build(const std::string& cache_folder, const runtime::Binaries* imported);
+  /// Of the built program. Empty if the driver gives none.
+  std::string binary() const;
   /// A new kernel object of the built program.
   Owned<cl_kernel> kernel(const char* entry) const;
 

@@ -54,7 +54,7 @@ Memory Task::reserve(size_t bytes) {
 }
 
 void Task::launch(const Program& program, const char* entry, const Grid& grid, const Arguments& arguments) {
-  if (narrow(grid.groups) == 0) return;
+  if (narrow(grid.groups) == 0 || is_rehearsal_) return;
   Launch launch{program.kernel(entry), grid, {}};
   cl_uint position = 0;
   for (const auto& argument : arguments.list()) {

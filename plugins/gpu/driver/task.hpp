@@ -85,7 +85,8 @@ struct Launch {
 
 class Task final : public runtime::Task {
  public:
-  explicit Task(const Context& context) : context_(context) {}
+  /// In a rehearsal it takes no launches.
+  Task(const Context& context, bool is_rehearsal) : context_(context), is_rehearsal_(is_rehearsal) {}
 
   /// A part of the task's scratch.
   Memory reserve(size_t bytes);
@@ -105,6 +106,7 @@ class Task final : public runtime::Task {
 
  private:
   const Context& context_;
+  bool is_rehearsal_;
   std::string algorithm_;
   std::vector<Launch> launches_;
   std::vector<BufferPointer> tables_;
