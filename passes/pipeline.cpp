@@ -14,7 +14,7 @@ void optimize(Graph& graph, const Target& target, const Precision& /*precision*/
   };
   graph.sort();
   widen_to_f32(graph);
-  stage({&activation_rules(), &norm_rules(), &attention_rules()});
+  stage({&activation_rules(), &norm_rules(), &attention_rules(), &frame_rules()});
   stage({&norm_lowering_rules(), &attention_lowering_rules(), &decomposition_rules(), &loop_rules()});
   assign_layout(graph, target);
   stage({&epilogue_rules(), &projection_rules()});

@@ -24,6 +24,9 @@ const Rules& activation_rules();
 const Rules& norm_rules();
 const Rules& attention_rules();
 
+/// Resizes a u8 frame before anything else is done to it, and moves a change of colour order into the weights.
+const Rules& frame_rules();
+
 /// Simplifies what a Loop carries from round to round.
 const Rules& loop_rules();
 

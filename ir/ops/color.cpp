@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/ops/frame.hpp"
 #include "ir/ops/signature.hpp"
 #include "ir/ops/table.hpp"
 #include "ir/term.hpp"
@@ -47,18 +48,16 @@ std::pair<Term, Term> split_frame(const Terms& planes, Chroma kind) {
                                       : rest.reshaped({first.size(0), two, half_height, half_width}).moved(1, 3)};
 }
 
-// ITU-R BT.601 with studio swing: each colour is 1.164 (Y - 16) + u (U - 128) + v (V - 128), clipped to [0, 255].
 template <Chroma Kind, Order Colours>
 Values decompose_yuv(const Call& /*call*/, Graph& graph, const Values& inputs) {
   const auto [luma, chroma] = split_frame(terms_of(graph, inputs), Kind);
-  const Reals weights =
-      Colours == Order::rgb ? Reals{0, -0.391, 2.018, 1.596, -0.813, 0} : Reals{2.018, -0.391, 0, 0, -0.813, 1.596};
+  const Reals weights = yuv::tints(Colours == Order::bgr);
   const Term tint =
-      (chroma.to(element::f32) - 128).matmul(graph.add_constant(make_tensor(element::f32, {2, 3}, weights)));
+      (chroma.to(element::f32) - yuv::grey).matmul(graph.add_constant(make_tensor(element::f32, {2, 3}, weights)));
   // Each chroma sample serves a block of 2 x 2 pixels.
   const Term two = luma.ints({2});
   const Term blocks = luma.reshaped({chroma.sizes(0, 2), two, chroma.size(2), two, luma.ints({1})});
-  Term colours = (blocks.to(element::f32) - 16) * 1.164 + tint.unsqueezed({2, 4});
+  Term colours = (blocks.to(element::f32) - yuv::black) * yuv::luma_gain + tint.unsqueezed({2, 4});
   colours = colours.apply("Clamp", {}, {{"min", 0.0}, {"max", 255.0}});
   if (!luma.type().is_real()) colours = colours.apply("Round");
   return {colours.to(luma.type()).reshaped({luma.sizes(0, 3), luma.ints({3})})};

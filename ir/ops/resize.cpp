@@ -235,21 +235,31 @@ void evaluate_interpolate(const Call& call, std::span<const Tensor> inputs, std:
 const Rows rows{
     {.name = "Interpolate",
      .inputs = {2, 3},
-     .attributes = {{"mode", std::string("nearest")},
-                    {"shape_calculation_mode", std::string("sizes")},
-                    {"coordinate_transformation_mode", std::string("half_pixel")},
-                    {"nearest_mode", std::string("round_prefer_floor")},
-                    {"antialias", false},
-                    {"pads_begin", Ints{}},
-                    {"pads_end", Ints{}},
-                    {"cube_coeff", -0.75},
-                    {"outside", std::string()}},
+     .attributes = interpolate_attributes(),
      .host_inputs = {1, 2},
      .infer = infer_interpolate,
      .evaluate = evaluate_interpolate},
 };
 
 }  // namespace
+
+Attributes interpolate_attributes() {
+  return {{"mode", std::string("nearest")},
+          {"shape_calculation_mode", std::string("sizes")},
+          {"coordinate_transformation_mode", std::string("half_pixel")},
+          {"nearest_mode", std::string("round_prefer_floor")},
+          {"antialias", false},
+          {"pads_begin", Ints{}},
+          {"pads_end", Ints{}},
+          {"cube_coeff", -0.75},
+          {"outside", std::string()}};
+}
+
+AxisFilter identity_filter(int64_t size) {
+  AxisFilter filter{size, size, 1, std::vector<int32_t>(size), std::vector<float>(size, 1)};
+  std::iota(filter.indices.begin(), filter.indices.end(), 0);
+  return filter;
+}
 
 std::vector<std::optional<AxisFilter>> filters_of(const Call& call) {
   const Method method(call.attributes());

@@ -14,6 +14,10 @@ struct AxisFilter {
   std::vector<float> weights;
 };
 
+AxisFilter identity_filter(int64_t size);
+/// With their defaults.
+Attributes interpolate_attributes();
+
 /// Every mode of Interpolate is separable. For a concrete call, this gives a filter for each axis of the input,
 /// channels first; an axis that is left alone has none.
 std::vector<std::optional<AxisFilter>> filters_of(const Call& call);

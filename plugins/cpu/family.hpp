@@ -29,9 +29,9 @@ struct Family {
 
 inline bool always(const ir::Call& /*call*/) { return true; }
 
-extern const Family attention_family, chain_family, convolution_family, copy_family, gather_family, matmul_family,
-    normalize_family, pooling_family, recurrence_family, reduce_family, resize_family, sampling_family, scatter_family,
-    top_k_family, softmax_family;
+extern const Family attention_family, chain_family, convolution_family, copy_family, frame_family, gather_family,
+    matmul_family, normalize_family, pooling_family, recurrence_family, reduce_family, resize_family, sampling_family,
+    scatter_family, top_k_family, softmax_family;
 
 /// For a job that needs nothing but its operands.
 template <typename JobType>

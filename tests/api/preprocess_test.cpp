@@ -108,6 +108,71 @@ TEST_F(Preprocess, AllYuvFormatsGiveTheSameColours) {
   }
 }
 
+/// The ops that run on the CPU for a convolution behind these steps, whose answer must be the reference's.
+std::string ops_for_frames(const std::function<void(InputTensorInfo&, PreProcessSteps&)>& describe) {
+  Sketch sketch;
+  const auto model = model_of(sketch.giving({sketch.convolution(sketch.input({2, 3, 8, 6}), 4)}));
+  PrePostProcessor processor(model);
+  processor.input().model().set_layout("NCHW");
+  describe(processor.input().tensor().set_element_type(element::u8).set_layout("NHWC"), processor.input().preprocess());
+  processor.build();
+  InferRequest request = Core().compile_model(model, "CPU", enable_profiling(true)).create_infer_request();
+  TensorVector inputs;
+  for (const auto& port : model->inputs()) {
+    // Where its sides are open, a frame is 18 x 18, and its planes of chroma half that.
+    ir::Ints sizes;
+    for (const Dimension& size : port.get_partial_shape())
+      sizes.push_back(size.is_static() ? size.get_length() : (inputs.empty() ? 18 : 9));
+    inputs.push_back(random_tensor(element::u8, sizes, inputs.size(), 0, 255));
+    request.set_tensor(port, inputs.back());
+  }
+  request.infer();
+  // Where a colour lies halfway between two levels, rounding may go either way.
+  EXPECT_TRUE(is_close(request.get_output_tensor(), infer(model, inputs, "REFERENCE"), 1e-3));
+  std::string ops;
+  for (const ProfilingInfo& step : request.get_profiling_info()) {
+    if (step.status == ProfilingInfo::EXECUTED) ops += step.node_type + " ";
+  }
+  return ops;
+}
+
+TEST_F(Preprocess, AFrameReachesTheFirstLayerInOnePass) {
+  using enum ColorFormat;
+  using enum ResizeAlgorithm;
+  const auto is_one_pass = testing::StartsWith("ResizeFrame Convolution ");
+  for (const ColorFormat format :
+       {RGB, BGR, NV12_SINGLE_PLANE, NV12_TWO_PLANES, I420_SINGLE_PLANE, I420_THREE_PLANES}) {
+    for (const ResizeAlgorithm algorithm : {RESIZE_LINEAR, RESIZE_CUBIC, RESIZE_NEAREST, RESIZE_BILINEAR_PILLOW}) {
+      SCOPED_TRACE(testing::Message() << static_cast<int>(format) << " " << static_cast<int>(algorithm));
+      EXPECT_THAT(ops_for_frames([&](InputTensorInfo& tensor, PreProcessSteps& steps) {
+                    tensor.set_color_format(format).set_spatial_static_shape(8, 40);
+                    steps.convert_element_type().convert_color(RGB).mean({9, 80, 200}).resize(algorithm).scale(58);
+                  }),
+                  is_one_pass);
+      EXPECT_THAT(ops_for_frames([&](InputTensorInfo& tensor, PreProcessSteps& steps) {
+                    tensor.set_color_format(format).set_spatial_dynamic_shape();
+                    steps.convert_color(RGB).convert_layout().resize(algorithm).convert_element_type().scale({1, 2, 3});
+                  }),
+                  is_one_pass);
+    }
+  }
+}
+
+TEST_F(Preprocess, OnlyStepsThatCommuteMoveBehindTheResize) {
+  EXPECT_THAT(ops_for_frames([](InputTensorInfo& tensor, PreProcessSteps& steps) {
+                tensor.set_spatial_static_shape(20, 20);
+                steps.convert_element_type().clamp(100, 150).resize(ResizeAlgorithm::RESIZE_LINEAR);
+              }),
+              mentions("Interpolate"));
+  EXPECT_THAT(
+      ops_for_frames([](InputTensorInfo& tensor, PreProcessSteps& steps) {
+        tensor.set_spatial_static_shape(20, 20).set_color_format(ColorFormat::BGRX);
+        steps.convert_element_type().crop({0, 1, 2, 0}, {2, 19, 15, 4}).convert_color(ColorFormat::RGB);
+        steps.resize(ResizeAlgorithm::RESIZE_LINEAR, 4, 6).pad({0, 2, 0, 0}, {0, 2, 0, 0}, 114, PaddingMode::CONSTANT);
+      }),
+      mentions("ResizeFrame"));
+}
+
 TEST_F(Preprocess, ConvertsOutputs) {
   input({1, 2, 1, 2});
   OutputInfo& info = processor_->output();

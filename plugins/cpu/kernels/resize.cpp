@@ -1,7 +1,6 @@
 #include "ir/ops/resize.hpp"
 
 #include <array>
-#include <numeric>
 
 #include "ir/ops/reduction.hpp"
 #include "plugins/cpu/epilogue.hpp"
@@ -9,12 +8,6 @@
 
 namespace tannin::cpu {
 namespace {
-
-ir::AxisFilter identity(int64_t size) {
-  ir::AxisFilter filter{size, size, 1, std::vector<int32_t>(size), std::vector<float>(size, 1)};
-  std::iota(filter.indices.begin(), filter.indices.end(), 0);
-  return filter;
-}
 
 // In channels-last, each output line blends some input lines, and then resamples the blend along the width.
 class ResizeJob final : public Job {
@@ -24,7 +17,9 @@ class ResizeJob final : public Job {
     std::vector<std::optional<ir::AxisFilter>> filters = filters_of(operands.call);
     for (int64_t i = 0; i < 3; ++i) {
       const int64_t axis = std::ssize(filters) - 3 + i;
-      axes_[i] = axis < 2 ? identity(1) : filters[axis] ? std::move(*filters[axis]) : identity(input_.sizes[axis - 1]);
+      axes_[i] = axis < 2        ? ir::identity_filter(1)
+                 : filters[axis] ? std::move(*filters[axis])
+                                 : ir::identity_filter(input_.sizes[axis - 1]);
     }
     const auto& [depth, height, width] = axes_;
     ScratchLayout layout;
