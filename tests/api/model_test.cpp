@@ -199,5 +199,20 @@ TEST_F(Saving, AFailureLeavesNoFile) {
   EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(folder_.path())), 1);
 }
 
+TEST(Model, LayersLeadToEachOtherUntilItIsReshaped) {
+  Sketch sketch;
+  const auto model = model_of(sketch.giving({sketch.input({4}).split(0, 2)[1].apply("Relu")}));
+  const std::shared_ptr<Node> relu = model->get_result()->input_value(0).get_node_shared_ptr();
+  const Output<Node> half = relu->input_value(0);
+  EXPECT_EQ(half.get_index(), 1);
+  EXPECT_EQ(half.get_node()->input_value(0), model->input());
+  half.set_names({"half"});
+  EXPECT_EQ(model->add_output(half).get_any_name(), "half");
+  EXPECT_EQ(std::ranges::count(model->get_ops(), relu), 1);
+  EXPECT_THAT(error_of([&] { model->clone()->add_output(half); }), mentions("not of this model"));
+  model->reshape({6});
+  EXPECT_THAT(error_of([&] { relu->input_value(0); }), mentions("get_ops"));
+}
+
 }  // namespace
 }  // namespace tannin::test

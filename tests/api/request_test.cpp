@@ -1,9 +1,11 @@
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
 #include <future>
 #include <thread>
 
+#include "runtime/api/turnstile.hpp"
 #include "tests/api/models.hpp"
 
 namespace tannin::test {
@@ -125,6 +127,102 @@ TEST(Request, IsBusyUntilAnEndlessLoopIsCancelled) {
   request.cancel();
   EXPECT_THROW(request.wait(), Cancelled);
   EXPECT_NO_THROW(request.get_input_tensor());
+}
+
+TEST(Request, WaitsForAStreamUntilOneIsFreeOrItIsCancelled) {
+  runtime::Turnstile streams;
+  std::atomic<bool> cancelled = false;
+  const auto enter = [&] { return std::async(std::launch::async, [&] { return streams.enter(1, cancelled); }); };
+  runtime::Turnstile::Pass pass = enter().get();
+  auto second = enter();
+  EXPECT_EQ(second.wait_for(20ms), std::future_status::timeout);
+  pass = nullptr;
+  pass = second.get();
+  auto third = enter();
+  cancelled = true;
+  EXPECT_THROW(third.get(), Cancelled);
+}
+
+TEST(Request, AnIdleOneUsesNoProcessorTime) {
+  InferRequest request = request_for(doubling({1 << 20}));
+  request.start_async();
+  request.wait();
+  const auto sleeps_quietly = [] {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(50ms);
+    return std::clock() - before < CLOCKS_PER_SEC / 1000;
+  };
+  int attempts = 0;
+  while (attempts < 100 && !sleeps_quietly()) ++attempts;
+  EXPECT_LT(attempts, 100);
+}
+
+TEST(Request, StillRunsInTheChildOfAFork) {
+  InferRequest request = request_for(doubling({1 << 20}));
+  const auto doubles = [&](float value) {
+    request.get_input_tensor().data<float>()[999999] = value;
+    request.start_async();
+    return request.wait_for(1min) && request.get_output_tensor().data<float>()[999999] == 2 * value;
+  };
+  ASSERT_TRUE(doubles(1));
+  const pid_t child = fork();
+  if (child == 0) _exit(doubles(2) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
+TEST(Request, RereadsAndFillsRegions) {
+  for (const std::string& device : device_names()) {
+    InferRequest request = request_for(doubling({2, 2}), device);
+    const Tensor canvas = floats({2, 5}, {1, 2, 0, 0, 0, 3, 4, 0, 0, 0});
+    request.set_input_tensor(Tensor(canvas, {0, 0}, {2, 2}));
+    request.set_output_tensor(Tensor(canvas, {0, 3}, {2, 5}));
+    request.infer();
+    canvas.data<float>()[0] = 5;
+    request.infer();
+    EXPECT_THAT(to_reals(canvas), ElementsAre(5, 2, 0, 10, 4, 3, 4, 0, 6, 8)) << device;
+  }
+}
+
+TEST(Request, ARegionOutlivesItsTensorsMemory) {
+  Tensor whole = floats({2, 2}, {1, 2, 3, 4});
+  Tensor column(whole, {0, 1}, {2, 2});
+  whole.set_shape({1 << 20});
+  const Tensor copy(element::f32, {0});
+  column.copy_to(copy);
+  EXPECT_THAT(to_reals(copy), ElementsAre(2, 4));
+  EXPECT_THAT(error_of([&] { column.set_shape({2}); }), mentions("gaps"));
+  EXPECT_THAT(error_of([&] { Tensor(element::f32, {2}, whole.data(), {3}); }), mentions("multiple of 4"));
+}
+
+TEST(Request, JoinsABatchOfTensorsThatFit) {
+  const auto model = doubling({Dimension(1, 2), 2});
+  const Tensor item = floats({1, 2}, {1, 2});
+  EXPECT_THAT(error_of([&] { request_for(model).set_input_tensors({item, item}); }), mentions("'x0'", "begins with N"));
+  layout::set_layout(model->input(), "NC");
+  InferRequest request = request_for(model);
+  EXPECT_THAT(error_of([&] { request.set_input_tensors({item, item, item}); }), mentions("f32[3,2]", "'x0'"));
+  EXPECT_THAT(error_of([&] { request.set_input_tensors({item, floats({1, 1}, {1})}); }), mentions("one shape"));
+  request.set_tensors("x0", {floats({1, 2}, {3, 4}), item});
+  request.infer();
+  EXPECT_THAT(to_reals(request.get_output_tensor()), ElementsAre(6, 8, 2, 4));
+  EXPECT_THAT(error_of([&] { request.get_input_tensor(); }), mentions("batch"));
+}
+
+TEST(Request, CountsEachStepsWorkAndShowsItInTheRuntimeModel) {
+  Sketch sketch;
+  const auto model = model_of(sketch.giving({sketch.input({-1, 32}).matmul(sketch.weights({32, 16}))}));
+  const CompiledModel compiled = Core().compile_model(model, "CPU", enable_profiling(true));
+  InferRequest request = compiled.create_infer_request();
+  request.set_input_tensor(random_tensor(element::f32, {5, 32}, 1));
+  request.infer();
+  const ProfilingInfo step = request.get_profiling_info().at(0);
+  EXPECT_EQ(step.flops, 2 * 5 * 32 * 16);
+  EXPECT_EQ(step.bytes, 4 * (5 * 32 + 32 * 16 + 5 * 16));
+  const std::shared_ptr<const Model> graph = compiled.get_runtime_model();
+  EXPECT_EQ(graph->get_result()->input_value(0).get_node()->get_rt_info().at("primitiveType"), step.exec_type);
+  EXPECT_THAT(error_of([&] { Core().compile_model(graph, "CPU"); }), mentions("runtime model"));
 }
 
 TEST(Request, ThreadsComeAndGoWithRequestsOfTheirOwn) {
