@@ -16,6 +16,7 @@ std::shared_ptr<const Model> RuntimeModel::of(const Program& program) const {
   for (const auto& node : graph.nodes()) {
     const auto type_of = [](const ir::Output& output) { return output.fact.type.to_string(); };
     const element::Type type = node->inputs.empty() ? node->outputs[0].fact.type : node->inputs[0].fact().type;
+    const Layout layout = layout_note(*node);
     // OpenVINO's keys, which viewers and scripts know.
     node->notes = {{"layerType", std::string(node->op->name)},
                    {"originalLayersNames", join(node->origins, ",")},
@@ -25,6 +26,7 @@ std::shared_ptr<const Model> RuntimeModel::of(const Program& program) const {
                    {"runtimePrecision", type.to_string()},
                    {"primitiveType", "unknown"},
                    {"execTimeMcs", "not_executed"}};
+    set_layout_note(*node, layout);
   }
   const std::scoped_lock lock(mutex_);
   for (const StepProfile& step : steps_) {

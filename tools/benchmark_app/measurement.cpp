@@ -18,6 +18,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// More would only slow a trace's viewer.
+constexpr size_t most_spans = 10000;
+
 std::atomic<bool> interrupted = false;
 
 /// The first Ctrl-C ends the measurement; a second one ends the program.
@@ -47,8 +50,9 @@ class Progress {
 /// Hands work to whichever request is idle, and notes each latency.
 class Pool {
  public:
-  Pool(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, Measurement& result)
-      : requests_(requests), sets_(sets), result_(result), runs_(requests.size()) {
+  Pool(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, const Options& options,
+       Measurement& result)
+      : requests_(requests), sets_(sets), options_(options), result_(result), runs_(requests.size()) {
     for (size_t i = 0; i < requests.size(); ++i) {
       idle_.push_back(i);
       requests[i].set_callback([this, i](const std::exception_ptr& error) { finish(i, error); });
@@ -62,20 +66,21 @@ class Pool {
   }
 
   /// One request must be idle.
-  void start(size_t set, bool is_async) {
+  void start(size_t set) {
     std::unique_lock lock(mutex_);
     const size_t i = idle_.front();
-    if (std::exchange(runs_[i].set, set) != set) bind(requests_[i], sets_[set]);
     runs_[i].began = Clock::now();
-    is_async ? requests_[i].start_async() : requests_[i].infer();
+    const bool is_new = std::exchange(runs_[i].set, set) != set;
+    if (is_new || options_.times_inputs) (options_.times_inputs ? fill : bind)(requests_[i], sets_[set]);
+    options_.is_async ? requests_[i].start_async() : requests_[i].infer();
     idle_.pop_front();
     lock.unlock();
-    if (!is_async) finish(i, nullptr);
+    if (!options_.is_async) finish(i, nullptr);
   }
 
  private:
   struct Run {
-    std::optional<size_t> set;
+    size_t set = 0;
     Clock::time_point began;
   };
 
@@ -88,7 +93,11 @@ class Pool {
   void finish(size_t i, const std::exception_ptr& error) {
     const Clock::time_point now = Clock::now();
     const std::scoped_lock lock(mutex_);
-    result_.latencies[*runs_[i].set].push_back(static_cast<float>(milliseconds(now - runs_[i].began)));
+    const double latency = milliseconds(now - runs_[i].began);
+    result_.latencies[runs_[i].set].push_back(static_cast<float>(latency));
+    if (!options_.trace.empty() && result_.spans.size() < most_spans) {
+      result_.spans.push_back({i, milliseconds(runs_[i].began - made_), latency});
+    }
     if (error) error_ = error;
     idle_.push_back(i);
     changed_.notify_one();
@@ -96,7 +105,9 @@ class Pool {
 
   std::vector<InferRequest>& requests_;
   const std::vector<InputSet>& sets_;
+  const Options& options_;
   Measurement& result_;
+  Clock::time_point made_ = Clock::now();
   std::vector<Run> runs_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -125,10 +136,14 @@ void bind(InferRequest& request, const InputSet& inputs) {
   for (size_t i = 0; i < inputs.tensors.size(); ++i) request.set_input_tensor(i, inputs.tensors[i]);
 }
 
+void fill(InferRequest& request, const InputSet& inputs) {
+  for (size_t i = 0; i < inputs.tensors.size(); ++i) inputs.tensors[i].copy_to(request.get_input_tensor(i));
+}
+
 Measurement measure(std::vector<InferRequest>& requests, const std::vector<InputSet>& sets, const Options& options) {
   Measurement result;
   result.latencies.resize(sets.size());
-  Pool pool(requests, sets, result);
+  Pool pool(requests, sets, options, result);
   Progress progress;
   std::signal(SIGINT, note_interrupt);
   const Clock::time_point began = Clock::now();
@@ -147,7 +162,7 @@ Measurement measure(std::vector<InferRequest>& requests, const std::vector<Input
     }
     const size_t set = result.iterations++ % sets.size();
     result.frames += sets[set].frames;
-    pool.start(set, options.is_async);
+    pool.start(set);
   } while (!interrupted);
   pool.wait(requests.size());
   result.duration_ms = milliseconds(Clock::now() - began);

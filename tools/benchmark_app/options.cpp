@@ -5,6 +5,23 @@
 #include "tools/kit/command_line.hpp"
 
 namespace tannin::tools::benchmark {
+namespace {
+
+/// The value may be a list for several devices, as in CPU:2,GPU:4.
+void set_by_device(AnyMap& properties, const std::string& key, const std::string& value) {
+  if (key == cache_dir || value.find(':') == std::string::npos) {
+    properties.emplace(key, value);
+    return;
+  }
+  for (const auto& [device, own] : Any("{" + value + "}").as<AnyMap>()) {
+    Any& section = properties[device::properties(device, {}).first];
+    auto entries = section.as<AnyMap>();
+    entries.emplace(key, own);
+    section = entries;
+  }
+}
+
+}  // namespace
 
 std::optional<Options> parse_options(int argc, char** argv) {
   constexpr int no_limit = std::numeric_limits<int>::max();
@@ -13,11 +30,13 @@ std::optional<Options> parse_options(int argc, char** argv) {
   std::string api;
   std::string order;
   std::string configuration;
+  std::string pinning;
+  bool is_inference_only = true;
   std::vector<std::string> properties;
   std::map<std::string, std::string> settings;
 
   const Command command("benchmark_app", "Measures a model's latency and throughput. Long names take one dash or two.");
-  command.required("-m,--path_to_model", options.model, "The model: an .xml or .onnx file.");
+  command.required("-m,--path_to_model", options.model, "The model: an .xml or .onnx file, or an exported .blob.");
   command.option("-d,--target_device", options.device, "CPU, GPU, GPU.<n> or AUTO.");
   command.option("-i,--paths_to_input", options.input_files,
                  "Input files or folders, each as PATH or NAME:PATH. Without any, inputs are random.");
@@ -26,10 +45,12 @@ std::optional<Options> parse_options(int argc, char** argv) {
                  "What to favour. The default is throughput, or latency with -api sync.");
   command.option("-t,--time", options.seconds, 1e9, "Seconds to run. The default is 60, unless -niter is given.");
   command.option("--niter,--number_iterations", options.iterations, no_limit, "Inferences to run.");
-  command.option("--max_irate", options.max_rate, 1e9, "The most inferences to start in a second.");
+  command.option("--max_irate,--maximum_inference_rate", options.max_rate, 1e9,
+                 "The most inferences to start in a second.");
   command.choice("--api,--api_type", api, {"sync", "async"}, "The default is async, or sync with -hint latency.");
   command.option("--nireq,--number_infer_requests", options.requests, 4096, "Requests to run at once.");
   command.flag("--no_warmup", options.no_warmup, "Count the first inference too.");
+  command.flag("--inference_only", is_inference_only, "With =false, each inference also copies its inputs in.");
 
   command.option("--shape", options.shape, "Reshape the model: [1,3,224,224], or a[1,?],b[1,1..8].");
   command.option("--data_shape", options.data_shape, "Shapes for dynamic inputs, used in turn: a[1,16][1,64].");
@@ -44,8 +65,11 @@ std::optional<Options> parse_options(int argc, char** argv) {
   command.option("--nstreams,--number_streams", settings[num_streams.name()], num_streams.help());
   command.option("--nthreads,--number_threads", settings[inference_num_threads.name()], inference_num_threads.help());
   command.option("--infer_precision", settings[hint::inference_precision.name()], hint::inference_precision.help());
-  command.option("--pin", settings[hint::enable_cpu_pinning.name()], hint::enable_cpu_pinning.help());
+  command.choice("--pin,--infer_threads_pinning", pinning,
+                 {"YES", "NO", "TRUE", "FALSE", "CORE", "NONE", "NUMA", "HYBRID_AWARE"},
+                 hint::enable_cpu_pinning.help());
   command.option("--cdir,--cache_dir", settings[cache_dir.name()], cache_dir.help());
+  command.flag("--lfile,--load_from_file", options.compiles_file, "Compile from the path, without read_model.");
   command.option("-p,--property", properties, "Any other properties, as KEY=VALUE.");
 
   command.option("--latency_percentile", options.percentile, 100, "Report this percentile in place of the median.");
@@ -57,6 +81,9 @@ std::optional<Options> parse_options(int argc, char** argv) {
                  "Write the results as CSV, without or with the steps.");
   command.option("--report_folder", options.report_folder, "Where those files go.");
   command.flag("--json_stats", options.reports_json, "Write them as JSON.");
+  command.option("--exec_graph_path", options.runtime_model, "Write the graph as it ran to this .xml file.");
+  command.option("--trace", options.trace,
+                 "Write a timeline of inferences and steps, for ui.perfetto.dev, to this file.");
   command.option("--load_config", configuration, "Read properties from a JSON file. Other options override them.");
   command.option("--dump_config", options.dumped_configuration, "Write the properties that were set to such a file.");
   if (!command.parse(argc, argv)) return std::nullopt;
@@ -65,8 +92,12 @@ std::optional<Options> parse_options(int argc, char** argv) {
   if (mode == "tput") mode = "throughput";
   if (mode == "ctput") mode = "cumulative_throughput";
   if (mode != "none") settings[hint::performance_mode.name()] = mode;
+  if (!pinning.empty()) {
+    settings[hint::enable_cpu_pinning.name()] =
+        pinning == "YES" || pinning == "TRUE" || pinning == "CORE" ? "YES" : "NO";
+  }
   for (const auto& [key, value] : settings) {
-    if (!value.empty()) options.properties.emplace(key, value);
+    if (!value.empty()) set_by_device(options.properties, key, value);
   }
   if (!configuration.empty()) options.properties.merge(load_configuration(configuration, options.device));
   if (mode.empty()) options.properties.emplace(hint::performance_mode.name(), api == "sync" ? "LATENCY" : "THROUGHPUT");
@@ -77,7 +108,8 @@ std::optional<Options> parse_options(int argc, char** argv) {
   options.shows_steps = options.shows_steps || !order.empty();
   options.sorts_steps = order == "sort" || order == "simple_sort";
   options.hides_idle_steps = order == "simple_sort";
-  if (options.shows_steps || options.reports_steps()) options.properties[enable_profiling.name()] = true;
+  options.times_inputs = !is_inference_only;
+  if (options.needs_steps()) options.properties[enable_profiling.name()] = true;
   return options;
 }
 

@@ -14,6 +14,7 @@ struct Options {
   std::string device = "CPU";
   std::vector<std::string> input_files;
   AnyMap properties;
+  bool compiles_file = false;
 
   std::string shape;
   std::string data_shape;
@@ -32,6 +33,8 @@ struct Options {
   /// Inferences started in a second.
   double max_rate = 0;
   bool no_warmup = false;
+  /// Whether copying the inputs into the requests is part of each timed inference.
+  bool times_inputs = false;
 
   int percentile = 50;
   bool shows_steps = false;
@@ -42,8 +45,15 @@ struct Options {
   std::string report_folder = ".";
   bool reports_json = false;
   std::string dumped_configuration;
+  std::string runtime_model;
+  std::string trace;
 
+  bool imports() const { return model.ends_with(".blob"); }
+  bool edits_model() const {
+    return batch > 0 || !(shape + input_type + output_type + port_types + means + scales).empty();
+  }
   bool reports_steps() const { return !report_type.empty() && report_type != "no_counters"; }
+  bool needs_steps() const { return shows_steps || reports_steps() || !runtime_model.empty() || !trace.empty(); }
 };
 
 /// Nothing if the help was asked for.

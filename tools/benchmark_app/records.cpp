@@ -113,4 +113,26 @@ void write_reports(const Options& options, const Measurement& measurement, const
     write_steps(folder / fmt::format("benchmark_{}_report", options.report_type), options, steps);
 }
 
+void write_trace(const std::string& path, const Measurement& measurement, const std::vector<ProfilingInfo>& steps) {
+  Json events = Json::array();
+  const auto add = [&](const std::string& name, int group, size_t row, double start_ms, double length_ms) -> Json& {
+    return events.emplace_back(Json{
+        {"name", name}, {"ph", "X"}, {"pid", group}, {"tid", row}, {"ts", 1000 * start_ms}, {"dur", 1000 * length_ms}});
+  };
+  for (const auto& [group, name] : {std::pair(1, "Requests"), std::pair(2, "Steps of one request running alone")}) {
+    events.push_back({{"name", "process_name"}, {"ph", "M"}, {"pid", group}, {"args", {{"name", name}}}});
+  }
+  for (const Measurement::Span& span : measurement.spans)
+    add("Inference", 1, span.request, span.start_ms, span.length_ms);
+  double start_ms = 0;
+  for (const ProfilingInfo& step : steps) {
+    if (step.status != ProfilingInfo::EXECUTED) continue;
+    add(step.node_name, 2, 0, start_ms, milliseconds(step.exact_time))["args"] = {
+        {"op", step.node_type},  {"algorithm", step.exec_type}, {"output", step.output},
+        {"layers", step.layers}, {"flops", step.flops},         {"bytes", step.bytes}};
+    start_ms += milliseconds(step.exact_time);
+  }
+  write_json(path, {{"traceEvents", events}});
+}
+
 }  // namespace tannin::tools::benchmark

@@ -13,5 +13,7 @@ void dump_configuration(const Options& options);
 
 /// Writes benchmark_report and, if there are steps, benchmark_<type>_report, as .csv or .json.
 void write_reports(const Options& options, const Measurement& measurement, const std::vector<ProfilingInfo>& steps);
+/// Chrome's trace format: a row of inferences for each request, and one with the steps, end to end.
+void write_trace(const std::string& path, const Measurement& measurement, const std::vector<ProfilingInfo>& steps);
 
 }  // namespace tannin::tools::benchmark

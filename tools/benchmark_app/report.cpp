@@ -41,6 +41,10 @@ void report_port_list(std::string_view title, const std::vector<Output<const Nod
   }
 }
 
+double per_nanosecond(uint64_t count, const ProfilingInfo& step) {
+  return step.exact_time.count() > 0 ? static_cast<double>(count) / static_cast<double>(step.exact_time.count()) : 0;
+}
+
 void report_algorithms(const std::vector<ProfilingInfo>& steps, double total_ms) {
   struct Sum {
     double ms = 0;
@@ -99,9 +103,10 @@ void report_steps(std::vector<ProfilingInfo> steps, const Options& options) {
     total_ms += milliseconds(step.exact_time);
     const std::string& name = step.node_name;
     constexpr size_t width = 40;
-    info("{:{}} {:13} layerType: {:20} execType: {:24} realTime (ms): {:9.4f}  {}",
+    info("{:{}} {:13} layerType: {:20} execType: {:24} realTime (ms): {:9.4f} {:8.1f} GFLOP/s {:7.1f} GB/s  {}",
          name.size() > width ? "..." + name.substr(name.size() - width + 3) : name, width, status_of(step),
-         step.node_type, step.exec_type.empty() ? "none" : step.exec_type, milliseconds(step.exact_time), step.output);
+         step.node_type, step.exec_type.empty() ? "none" : step.exec_type, milliseconds(step.exact_time),
+         per_nanosecond(step.flops, step), per_nanosecond(step.bytes, step), step.output);
   }
   report_algorithms(steps, total_ms);
   info("Total time: {} milliseconds", figure(total_ms));

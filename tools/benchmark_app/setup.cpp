@@ -23,16 +23,6 @@ Layout usual_layout(const PartialShape& shape) {
   }
 }
 
-void apply_layouts(Model& model, const std::string& text) {
-  const ParameterVector& parameters = model.get_parameters();
-  for (const auto& [position, names] : group_by_input(model, text)) {
-    parameters[position]->set_layout(names.find(',') == std::string::npos ? names : "[" + names + "]");
-  }
-  for (const auto& parameter : parameters) {
-    if (parameter->get_layout().empty()) parameter->set_layout(usual_layout(parameter->get_partial_shape()));
-  }
-}
-
 /// The text is a list such as "image:u8,scores:f16".
 void set_types_by_name(PrePostProcessor& processor, const Model& model, const std::string& text) {
   std::istringstream list(text);
@@ -78,9 +68,20 @@ void apply_processing(const std::shared_ptr<Model>& model, const Options& option
 
 }  // namespace
 
+void apply_layouts(Model& model, const Options& options) {
+  const ParameterVector& parameters = model.get_parameters();
+  for (const auto& [position, names] : at("-layout", [&] { return group_by_input(model, options.layout); })) {
+    const std::string text = names.find(',') == std::string::npos ? names : "[" + names + "]";
+    at("-layout", [&node = *parameters[position], &text] { node.set_layout(text); });
+  }
+  for (const auto& parameter : parameters) {
+    if (parameter->get_layout().empty()) parameter->set_layout(usual_layout(parameter->get_partial_shape()));
+  }
+}
+
 void adapt_model(const std::shared_ptr<Model>& model, const Options& options) {
   at("-shape", [&] { apply_shapes(*model, options.shape); });
-  at("-layout", [&] { apply_layouts(*model, options.layout); });
+  apply_layouts(*model, options);
   if (options.batch > 0) at("-b", [&] { set_batch(model, options.batch); });
   apply_processing(model, options);
 }

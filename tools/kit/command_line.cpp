@@ -78,7 +78,15 @@ bool Command::parse(int argc, char** argv) const {
     if (dashes == 0 || dashes == name.size() || std::isalpha(static_cast<unsigned char>(name[dashes])) == 0) {
       arguments.push_back(argument);
     } else if (name.size() > dashes + 1) {
-      arguments.push_back("--" + argument.substr(dashes));
+      std::string option = "--" + argument.substr(dashes);
+      // A flag's value may be a word of its own, as in -pc True.
+      const CLI::Option* known = app_->get_option_no_throw(option);
+      if (known != nullptr && known->get_expected_max() == 0 && !arguments.empty() &&
+          !arguments.back().starts_with('-')) {
+        option += "=" + arguments.back();
+        arguments.pop_back();
+      }
+      arguments.push_back(option);
     } else {
       if (name != argument) arguments.push_back(argument.substr(name.size() + 1));
       arguments.push_back(name.substr(dashes - 1));
