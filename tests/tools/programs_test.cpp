@@ -6,9 +6,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "tannin/tannin.hpp"
-#include "tests/support/devices.hpp"
-#include "tests/support/files.hpp"
+#include "tests/api/models.hpp"
 #include "tools/kit/npy.hpp"
 
 namespace tannin::test {
@@ -162,6 +160,32 @@ TEST_F(Programs, BenchmarkWritesReportsAndConfigurations) {
   EXPECT_EQ(nlohmann::json::parse(text_of("benchmark_report.json"))["execution_results"]["iterations_num"], 5);
 }
 
+TEST_F(Programs, BenchmarkTakesTheRestOfOpenVinosOptions) {
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 3 -inference_only False -pc True -pin YES -nstreams CPU:1,GPU:2"),
+              mentions("GFLOP/s", "ENABLE_CPU_PINNING: YES", "NUM_STREAMS: 1", "Count:"));
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 2 -lfile -i $D/3.png"), testing::Not(mentions("Read model")));
+  std::ofstream blob(folder_.path() / "m.blob", std::ios::binary);
+  Core().compile_model(std::string(digits) + "/model.xml", "CPU").export_model(blob);
+  blob.close();
+  EXPECT_THAT(output_of("benchmark_app -m m.blob -niter 2"), mentions("Import model took", "image (node: "));
+}
+
+TEST_F(Programs, BenchmarkWritesTheGraphAndATrace) {
+  output_of("benchmark_app -m $M -niter 4 -exec_graph_path graph.xml -trace trace.json");
+  EXPECT_THAT(text_of("graph.xml"), ContainsRegex("execTimeMcs=\"[0-9]+\" layerType=\"Convolution\""));
+  const auto events = nlohmann::json::parse(text_of("trace.json"))["traceEvents"];
+  EXPECT_EQ(std::ranges::count_if(events, [](const auto& event) { return event["name"] == "Inference"; }), 4);
+  EXPECT_GT(events.back()["args"]["bytes"], 0);
+}
+
+TEST_F(Programs, BenchmarkPrintsItsResultsWhenInterrupted) {
+  // The rate is low, so that the loop mostly sleeps. The signal is sent once the program catches it.
+  const std::string report = output_of(
+      "benchmark_app -m $M -t 600 -max_irate 50 & until grep -q '^SigCgt.*[2367abef]$' /proc/$!/status; do sleep 0.1; "
+      "done; kill -INT $!; wait $!");
+  EXPECT_THAT(report, mentions("Interrupted", "Throughput:"));
+}
+
 TEST_F(Programs, BenchmarkExplainsMistakes) {
   const auto refusal = [&](const char* options) { return refusal_of(fmt::format("benchmark_app -m $M {}", options)); };
   EXPECT_THAT(refusal("-niter -3"), mentions("niter"));
@@ -205,6 +229,34 @@ TEST_F(Programs, TheSamplesReadDigits) {
   EXPECT_THAT(refusal_of("classify $M $M"), mentions("Cannot read the picture"));
   EXPECT_THAT(output_of("stream $M CPU $D/3.png $D/1.png $D/4.png $D/1.png $D/5.png | cut -d' ' -f2 | tr -d '\\n'"),
               "31415");
+}
+
+TEST_F(Programs, TheSamplesSegmentAndDetect) {
+  // A picture that is black on the left and white on the right, and one of another size.
+  folder_.write("a.pgm", std::string("P5 4 2 255 \0\0\0\xff\0\0\0\xff", 19));
+  folder_.write("b.pgm", "P5 20 10 255 " + std::string(200, '\xff'));
+  Sketch segmenter;
+  const ir::Term pixels = segmenter.input({1, 1, 2, 4});
+  save_model(model_of(segmenter.giving({ir::concat({128 - pixels, pixels - 128}, 1)})), folder_.path() / "s.xml");
+  EXPECT_EQ(output_of("segment s.xml a.pgm tinted.png"), "class 0: 6 pixels\nclass 1: 2 pixels\n");
+  EXPECT_THAT(output_of("segment s.xml tinted.png again.png"), mentions("class 0"));
+
+  // It always finds one box, whose right edge is at the picture's brightness.
+  Sketch detector;
+  const ir::Term brightness = detector.input({1, 1, 2, 4}).reduce("ReduceMean", {2, 3}, true) / 255;
+  ir::Terms row;
+  for (const double value : {0.0, 3.0, 0.75, 0.0, 0.5}) row.push_back(brightness.like(value).viewed({1, 1, 1, 1}));
+  row.insert(row.end(), {brightness, brightness.like(1).viewed({1, 1, 1, 1})});
+  save_model(model_of(detector.giving({ir::concat(row, 3)})), folder_.path() / "d.xml");
+  const std::string small = "a.pgm: class 3 from (0, 1) to (1, 2), score 0.75\n";
+  EXPECT_EQ(output_of("detect d.xml CPU a.pgm b.pgm a.pgm"),
+            small + "b.pgm: class 3 from (0, 5) to (20, 10), score 0.75\n" + small);
+  EXPECT_THAT(refusal_of("detect $M CPU a.pgm"), mentions("DetectionOutput"));
+}
+
+TEST_F(Programs, TheSamplesChangeShapeAndPrecision) {
+  EXPECT_THAT(output_of("dynamic_shapes $M"), mentions("[1..16,1,28,28] gives [1..16,10]", "[5,1,28,28] gives [5,10]"));
+  EXPECT_THAT(output_of("bf16 $M $D/4.png"), mentions("f32: element 4", "Relative L2 error"));
 }
 
 TEST_F(Programs, TheMemorySampleGetsAllOfItBack) {
