@@ -8,6 +8,7 @@ target_compile_options(test_settings INTERFACE -O0)
 
 # Each folder is one program, <folder>_tests, and one ctest test. The code in support/ goes into all of them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(FILTER sources EXCLUDE REGEX ^drop_in/)
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^[^/]+" folder ${source})
   if(NOT TARGET ${folder}_tests)
@@ -44,6 +45,8 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
   endforeach()
 endif()
+
+add_subdirectory(drop_in)
 
 # It stands between the GPU plugin and the driver.
 set_target_properties(gpu_tests PROPERTIES ENABLE_EXPORTS ON)
