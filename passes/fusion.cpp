@@ -148,14 +148,25 @@ class Fusion {
     group.steps += state.chain.size();
   }
 
+  // Producers first. What follows from the head comes before a step's other operands, as devices expect it.
+  void order_members(Node& node, const Group& group, Value head, std::vector<Node*>& order) {
+    if (std::ranges::count(group.members, &node) == 0 || std::ranges::count(order, &node) > 0) return;
+    Values inputs = node.inputs;
+    std::ranges::stable_partition(inputs, [&](Value input) { return state_of(*input.node).head == head.node; });
+    for (const Value input : inputs) order_members(*input.node, group, head, order);
+    order.push_back(&node);
+  }
+
   // The group as one chain. It appends what it reads, but for the head, to `inputs`.
   Chain compose(const Group& group, Value head, Values& inputs) {
     const size_t first_input = inputs.size();
     Chain chain;
     std::vector<bool> follows_head;
     std::map<Value, int> steps;
-    for (size_t member = group.members.size(); member-- > 0;) {
-      Node& node = *group.members[member];
+    std::vector<Node*> order;
+    order_members(*group.members.front(), group, head, order);
+    for (Node* member : order) {
+      Node& node = *member;
       std::vector<Operand> operands;
       for (const Value input : node.inputs) {
         const element::Type type = input.fact().type;

@@ -19,6 +19,12 @@ const Rules& size_rules();
 /// Simplifies convolutions, pools and MatMuls, and lets them absorb their neighbours.
 const Rules& linear_rules();
 
+/// Keeps compressed weights small. These come before folding, which would decompress them.
+const Rules& compression_rules();
+/// Gives quantized activations one form, and lets products multiply codes.
+const Rules& quantization_rules();
+const Rules& integer_product_rules();
+
 /// Each finds an op that a model spells out in primitives.
 const Rules& activation_rules();
 const Rules& norm_rules();
@@ -44,6 +50,10 @@ const Rules& projection_rules();
 void widen_to_f32(Graph& graph);
 /// Puts convolutions, pooling and resizing in channels-last, and moves transposes towards where they cancel.
 void assign_layout(Graph& graph, const Target& target);
+/// Rounds what products read to bf16 or f16, alike for every device.
+void assign_rounding(Graph& graph, const Precision& precision);
+/// Stores rounded and quantized tensors in their narrow types, where the target has kernels for those.
+void assign_storage(Graph& graph, const Target& target, const Precision& precision);
 /// Turns every element-wise node into part of a Chain or of an epilogue.
 void fuse(Graph& graph, const Target& target);
 

@@ -30,4 +30,24 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+bool matches(std::string_view pattern, std::string_view text) {
+  // Only the last star ever needs to take more.
+  size_t at = 0, star = std::string_view::npos, taken = 0;
+  for (size_t i = 0; i < text.size();) {
+    if (at < pattern.size() && pattern[at] == '*') {
+      star = ++at;
+      taken = i;
+    } else if (at < pattern.size() && (pattern[at] == '?' || pattern[at] == text[i])) {
+      ++at;
+      ++i;
+    } else if (star == std::string_view::npos) {
+      return false;
+    } else {
+      at = star;
+      i = ++taken;
+    }
+  }
+  return pattern.find_first_not_of('*', at) == std::string_view::npos;
+}
+
 }  // namespace tannin

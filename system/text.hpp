@@ -13,6 +13,8 @@ std::string upper_case(std::string_view text);
 std::string_view trimmed(std::string_view text);
 /// The trimmed pieces between separators. Blank text has none.
 std::vector<std::string_view> split(std::string_view text, char separator);
+/// Whether the text fits the pattern, in which * stands for any text and ? for any one byte.
+bool matches(std::string_view pattern, std::string_view text);
 
 /// `to_text` of each item, with `separator` between them.
 template <typename Items, typename ToText>

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/api/precision.hpp"
 #include "runtime/api/properties.hpp"
 #include "runtime/api/request.hpp"
 #include "system/error.hpp"
@@ -78,7 +79,9 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   properties[model_name.name()] = graph.name;
   properties[execution_devices.name()] = std::vector{device.name};
 
-  program = std::make_shared<const Program>(std::move(graph), std::move(backend));
+  const ProgramOptions options{.precision = precision_of(properties, graph)};
+  program = std::make_shared<const Program>(std::move(graph), std::move(backend), options);
+  properties[precision_kernels.name()] = precision_kernels_of(program->graph());
 }
 
 Compilation::~Compilation() {

@@ -38,6 +38,8 @@ Any check(const Any& value) {
   const T typed = value.as<T>();
   if constexpr (std::is_same_v<T, int> || std::is_same_v<T, unsigned>) {
     require(std::cmp_greater_equal(typed, 0) && typed <= max_count, "{} is not between 0 and {}.", typed, max_count);
+  } else if constexpr (std::is_same_v<T, float>) {
+    require(std::abs(typed) <= 1e9F, "{} is not a number of at most 10^9.", typed);
   } else if constexpr (std::is_same_v<T, element::Type>) {
     if (typed.is_dynamic()) return element::f32;
     require(typed == element::f32 || typed == element::f16 || typed == element::bf16, "{} is not f32, f16 or bf16.",
@@ -89,7 +91,10 @@ const std::vector<Row>& rows() {
       setting(hint::enable_hyper_threading, true, "CPU"),
       setting(hint::scheduling_core_type, hint::SchedulingCoreType::ANY_CORE, "CPU"),
       setting(hint::allow_auto_batching, false, {}, "each request runs by itself"),
-      setting(hint::inference_precision, element::f32, {}, "floats are computed in f32"),
+      setting(hint::inference_precision, element::f32),
+      setting(hint::emulate_precision, false),
+      setting(hint::keep_in_f32, ""),
+      setting(hint::activations_scale_factor, 0),
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
       setting(gpu::enable_loop_unrolling, false, "GPU", "loops run as loops"),
       setting(gpu::hint::host_task_priority, hint::Priority::MEDIUM, "GPU", "all threads have the same priority"),
@@ -105,6 +110,7 @@ const std::vector<Row>& rows() {
       fact(optimal_number_of_infer_requests),
       fact(weights_precision),
       fact(memory_statistics),
+      fact(precision_kernels),
       fact(device::full_name),
       fact(device::architecture),
       fact(device::type),
@@ -135,6 +141,8 @@ std::pair<std::string, Any> modernized(const std::string& key, const Any& value)
   if (key == "CPU_BIND_THREAD") return hint::enable_cpu_pinning(value == "YES");
   if (key == affinity) return hint::enable_cpu_pinning(value.as<Affinity>() == Affinity::CORE);
   if (key == enforce_bf16) return hint::inference_precision(value.as<bool>() ? element::bf16 : element::f32);
+  // The text of a map, as in an exported model, has commas only between its entries.
+  if (key == hint::keep_in_f32.name()) return {key, join(split(value.as<std::string>(), ','), " ")};
   return {key, value};
 }
 

@@ -76,10 +76,10 @@ TEST(Properties, MayNameTheDevice) {
 TEST(Properties, ACompiledModelReportsWhatIsInForce) {
   testing::internal::CaptureStderr();
   const CompiledModel compiled =
-      Core().compile_model(doubling({1}), "CPU", hint::inference_precision(element::bf16), inference_num_threads(1),
+      Core().compile_model(doubling({1}), "CPU", hint::allow_auto_batching(true), inference_num_threads(1),
                            hint::performance_mode(hint::PerformanceMode::THROUGHPUT), hint::num_requests(1));
-  EXPECT_THAT(testing::internal::GetCapturedStderr(), mentions("INFERENCE_PRECISION_HINT=bf16", "computed in f32"));
-  EXPECT_EQ(compiled.get_property(hint::inference_precision), element::f32);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), mentions("ALLOW_AUTO_BATCHING=YES", "runs by itself"));
+  EXPECT_FALSE(compiled.get_property(hint::allow_auto_batching));
   EXPECT_EQ(compiled.get_property(inference_num_threads), 1);
   EXPECT_EQ(compiled.get_property(optimal_number_of_infer_requests), 1);
   EXPECT_THAT(compiled.get_property(execution_devices), ElementsAre("CPU"));

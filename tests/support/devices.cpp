@@ -48,9 +48,9 @@ const std::vector<std::string>& device_names() {
 }
 
 std::shared_ptr<const runtime::Program> compile(const ir::Graph& graph, const std::string& device,
-                                                const runtime::Settings& settings) {
+                                                const runtime::Settings& settings, const passes::Precision& precision) {
   return std::make_shared<const runtime::Program>(graph.clone(), runtime::find_device(device)->open(settings),
-                                                  runtime::ProgramOptions{.checked = true});
+                                                  runtime::ProgramOptions{.checked = true, .precision = precision});
 }
 
 std::vector<Tensor> Runner::run(const std::vector<Tensor>& inputs) {

@@ -18,7 +18,8 @@ const std::vector<std::string>& device_names();
 
 /// Compiles a copy of the graph with `ProgramOptions::checked`.
 std::shared_ptr<const runtime::Program> compile(const ir::Graph& graph, const std::string& device,
-                                                const runtime::Settings& settings = {});
+                                                const runtime::Settings& settings = {},
+                                                const passes::Precision& precision = {});
 
 /// One request, for a test that runs a graph more than once.
 class Runner {

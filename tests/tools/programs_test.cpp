@@ -139,8 +139,7 @@ TEST_F(Programs, BenchmarkShowsStepsAndShapes) {
 
 TEST_F(Programs, BenchmarkShowsInputAndComputePrecisionApart) {
   EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -ip u8 -infer_precision bf16"),
-              mentions("Precision: inputs u8, weights f32, compute f32"));
-  EXPECT_THAT(text_of("err"), mentions("bf16 has no effect"));
+              mentions("Precision: inputs u8, weights f32, compute bf16"));
 }
 
 TEST_F(Programs, BenchmarkReadsFilesAndFolders) {

@@ -58,7 +58,7 @@ class AttentionKernel final : public FusedKernel {
   std::shared_ptr<const Program> program_;
 };
 
-bool supports(const ir::Node& node) { return node.is("Attention") && has_float_inputs(node, 3); }
+bool supports(const ir::Node& node) { return node.is("Attention") && !node.widens_inputs && has_float_inputs(node, 3); }
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
 
 namespace tannin::passes {
@@ -15,10 +16,7 @@ bool keeps_input_types(const Node& node) {
 }
 
 Value convert(Graph& graph, Value value, element::Type type, const Node& owner) {
-  const Value converted = graph.add("Convert", {value}, {{"destination_type", type}});
-  converted.node->name = owner.name;
-  converted.node->origins = owner.origins;
-  return converted;
+  return add_for(graph, owner, "Convert", {value}, {{"destination_type", type}});
 }
 
 // What is still narrow is so by the model's own word: a port, a constant, or an op that names its type.
