@@ -134,10 +134,13 @@ class CpuDevice final : public runtime::Device {
  public:
   AnyMap properties() const override {
     const std::string threads = std::to_string(system::describe_processor().threads);
-    return {{"FULL_DEVICE_NAME", system::processor_name()},
+    std::vector<std::string> capabilities{"FP32", "WINOGRAD"};
+if (simd::extensions.has_bf16) capabilities.emplace_back("BF16");
+if (simd::multiplies_bytes) capabilities.emplace_back("INT8");
+return {{"FULL_DEVICE_NAME", system::processor_name()},
             {"DEVICE_ARCHITECTURE", system::processor_architecture()},
             {"DEVICE_TYPE", "integrated"},
-            {"OPTIMIZATION_CAPABILITIES", std::vector<std::string>{"FP32", "WINOGRAD"}},
+            {"OPTIMIZATION_CAPABILITIES", capabilities},
             {"RANGE_FOR_STREAMS", "1 " + threads},
             {"RANGE_FOR_ASYNC_INFER_REQUESTS", "1 " + threads + " 1"},
             {"CPU_INSTRUCTION_SET", std::string(simd::instruction_set)}};
@@ -151,6 +154,7 @@ class CpuDevice final : public runtime::Device {
 }  // namespace
 }  // namespace tannin::cpu
 
-void tannin_discover(tannin::runtime::Discovery& discovery) {
+void tannin_discover_cpu(tannin::runtime::Discovery& discovery, tannin::cpu::Extensions extensions) {
+tannin::cpu::simd::extensions = extensions;
   discovery.devices.push_back(std::make_shared<tannin::cpu::CpuDevice>());
 }

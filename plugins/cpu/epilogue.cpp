@@ -1,142 +1,114 @@
 #include "plugins/cpu/epilogue.hpp"
 
-#include <cmath>
-
 namespace tannin::cpu {
 namespace {
 
-using ir::Formula;
 using ir::Operand;
-using Activation = simd::Sink::Activation;
+using Kind = simd::Program::Step::Kind;
 
-// The first `steps` of a chain, as the parts of a Sink.
-struct Prefix {
-  size_t steps = 0;
-  const Operand* scale = nullptr;
-  const Operand* bias = nullptr;
-  const Operand* residual = nullptr;
-  const Operand* slope = nullptr;
-  simd::Sink activation;
-};
+// The steps that read activation(x * scale + bias + residual).
+std::span<const SinkStep> formula_in(std::span<const SinkStep> steps) {
+  size_t count = 0;
+  const auto take = [&](std::initializer_list<Kind> kinds) {
+    if (count == steps.size() || (steps[count].residual != nullptr && steps[count].residual->type != element::f32)) return;
+    count += std::ranges::count(kinds, steps[count].step.kind);
+  };
+  take({Kind::multiply});
+  take({Kind::add});
+  take({Kind::residual});
+  take({Kind::leaky, Kind::clamp, Kind::hswish});
+  return steps.first(count);
+}
 
-class Matcher {
- public:
-  Matcher(const ir::Chain& chain, ir::Dims output, std::function<ir::Dims(int)> dims_of_input)
-      : chain_(chain), output_(std::move(output)), dims_of_input_(std::move(dims_of_input)) {}
-
-  Prefix match() {
-    prefix_.scale = take(Formula::multiply, &Matcher::is_per_column);
-    prefix_.bias = take(Formula::add, &Matcher::is_per_column);
-    prefix_.residual = take(Formula::add, &Matcher::is_whole);
-    prefix_.slope = take(Formula::leaky_relu, &Matcher::is_per_column);
-    if (prefix_.slope != nullptr) {
-      prefix_.activation.activation = Activation::leaky;
-    } else if (is_next(Formula::hswish)) {
-      take_activation({.activation = Activation::hswish});
-    } else if (is_next(Formula::relu)) {
-      take_activation({.activation = Activation::clamp, .low = 0, .high = INFINITY});
-    } else if (is_next(Formula::clamp) && is_number(argument(1)) && is_number(argument(2))) {
-      take_activation({.activation = Activation::clamp,
-                       .low = static_cast<float>(argument(1).value),
-                       .high = static_cast<float>(argument(2).value)});
-    }
-    return prefix_;
-  }
-
- private:
-  const Operand& argument(int index) const { return chain_[prefix_.steps].arguments[index]; }
-
-  // Whether the next step is `formula` of the value so far, which nothing else reads.
-  bool is_next(Formula formula) const {
-    if (prefix_.steps == chain_.size() || chain_[prefix_.steps].formula != formula) return false;
-    const auto is_so_far = [&](const Operand& x) {
-      return prefix_.steps == 0 ? x.kind == Operand::Kind::head
-                                : x.kind == Operand::Kind::step && x.index + 1 == prefix_.steps;
-    };
-    int64_t uses = 0;
-    for (const ir::Instruction& step : chain_) uses += std::ranges::count_if(step.arguments, is_so_far);
-    return uses == 1 && is_so_far(argument(0));
-  }
-
-  const Operand* take(Formula formula, bool (Matcher::*fits)(const Operand&) const) {
-    return is_next(formula) && (this->*fits)(argument(1)) ? &chain_[prefix_.steps++].arguments[1] : nullptr;
-  }
-
-  void take_activation(const simd::Sink& activation) {
-    prefix_.activation = activation;
-    ++prefix_.steps;
-  }
-
-  static bool is_number(const Operand& x) { return x.kind == Operand::Kind::literal && !std::isnan(x.value); }
-
-  bool is_per_column(const Operand& x) const {
-    if (x.kind != Operand::Kind::input) return x.kind == Operand::Kind::literal;
-    const ir::Dims dims = dims_of_input_(x.index);
-    return !dims.empty() && !output_.empty() && same(dims.back(), output_.back()) &&
-           std::all_of(dims.begin(), dims.end() - 1, [](const ir::Dim& dim) { return dim.is(1); });
-  }
-
-  bool is_whole(const Operand& x) const {
-    return x.kind == Operand::Kind::input && same(dims_of_input_(x.index), output_);
-  }
-
-  const ir::Chain& chain_;
-  ir::Dims output_;
-  std::function<ir::Dims(int)> dims_of_input_;
-  Prefix prefix_;
-};
+size_t end_of(std::span<const SinkStep> steps) { return steps.empty() ? 0 : steps.back().end; }
 
 }  // namespace
 
 bool Epilogue::can_apply(const ir::Chain& chain) {
-  return chain.back().type == element::f32 && Interpreter::can_run(chain);
+  return (chain.back().type == element::f32 || ir::is_narrow(chain.back().type)) && Interpreter::can_run(chain);
 }
 
 std::optional<int> Epilogue::overwritable_input(const ir::Node& node) {
   const auto has_rank = [](ir::Value input) { return input.fact().shape.has_value(); };
-  if (node.epilogue_inputs == 0 || !node.outputs[0].fact.shape || !std::ranges::all_of(node.inputs, has_rank))
-    return {};
-  const Prefix prefix =
-      Matcher(node.epilogue, node.outputs[0].fact.dims(), [&](int i) { return node.inputs[i].fact().dims(); }).match();
-  // With a bias before it, or alone, the residual is in the sink at any size: as the bias if there is only one row.
-  if (prefix.residual == nullptr || prefix.steps < node.epilogue.size()) return {};
-  return prefix.residual->index;
+  if (node.epilogue_inputs == 0 || !node.outputs[0].fact.shape || !std::ranges::all_of(node.inputs, has_rank)) return {};
+  const SinkSteps found = sink_steps_of(node.epilogue, {node.outputs[0].fact.dims(), [&](int i) { return node.inputs[i].fact().dims(); }});
+  const auto residual = std::ranges::find_if(found.steps, &SinkStep::residual);
+  // Floats are written before the interpreter reads its operands. 
+  const bool is_read_first = node.outputs[0].fact.type != element::f32 || end_of(formula_in(found.steps)) == node.epilogue.size();
+  return residual != found.steps.end() && is_read_first ? std::optional(residual->residual->index) : std::nullopt;
 }
 
-Epilogue::Epilogue(const Operands& operands) : output_(*operands.outputs[0]) {
+Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : target_(operands.outputs[0]) {
   const ir::Chain& chain = operands.call.node().epilogue;
-  const Prefix prefix =
-      Matcher(chain, ir::to_dims(output_.sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }).match();
-  const auto columns_of = [&](const Operand* x) -> Columns {
-    if (x == nullptr) return {};
-    if (x->kind == Operand::Kind::input) return {operands.inputs[x->index]};
-    return {nullptr, std::vector<float>(output_.row_length(), static_cast<float>(x->value))};
-  };
-  activation_ = prefix.activation;
-
-  scale_ = columns_of(prefix.scale);
-  bias_ = columns_of(prefix.bias);
-  slope_ = columns_of(prefix.slope);
-  if (prefix.residual != nullptr) residual_ = operands.inputs[prefix.residual->index];
+  const SinkSteps found = sink_steps_of(chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
+  const std::span<const SinkStep> formula = formula_in(found.steps);
+  const bool is_narrow = target_->type != element::f32;
+  const bool has_more = is_narrow || end_of(formula) < chain.size();
+  if (has_more && allows_program && found.are_complete) {
+    use_program(found.steps, operands);
+  } else {
+    use_formula(formula, operands);
+    if (is_narrow) {
+      floats_ = {element::f32, target_->sizes, target_->row_length()};
+      target_ = &floats_;
+      job.place_in_shared(floats_);
+    }
+    if (has_more) rest_.emplace(chain, end_of(formula), operands, target_);
+  }
   // Two tiles of a GEMM.
-  const int64_t rows = rows_ahead(output_, 12);
-  activation_.data_ahead = rows * output_.row_stride;
-  if (residual_ != nullptr) activation_.residual_ahead = rows * residual_->row_stride;
-  if (prefix.steps < chain.size()) rest_.emplace(chain, prefix.steps, operands, false);
+  const int64_t rows = rows_ahead(*target_, 12);
+  sink_.stride = target_->row_stride;
+  sink_.data_bytes = target_->type.size();
+  sink_.data_ahead = rows * sink_.stride;
+  if (residual_ != nullptr) {
+    sink_.residual_stride = residual_->row_stride;
+    sink_.residual_bytes = residual_->type.size();
+    sink_.residual_ahead = rows * sink_.residual_stride;
+  }
+  job.when_bound([this] { bind(); });
 }
 
-simd::Sink Epilogue::sink() const {
-  simd::Sink sink = activation_;
-  sink.data = data_of(output_);
-  sink.stride = output_.row_stride;
-  sink.scale = scale_.data();
-  sink.bias = bias_.data();
-  sink.slope = slope_.data();
-  if (residual_ != nullptr) {
-    sink.residual = data_of(*residual_);
-    sink.residual_stride = residual_->row_stride;
+void Epilogue::use_formula(std::span<const SinkStep> steps, const Operands& operands) {
+  using Activation = simd::Sink::Activation;
+  for (const SinkStep& each : steps) {
+    const Kind kind = each.step.kind;
+    if (each.operand != nullptr) read_columns(kind == Kind::multiply ? sink_.scale : kind == Kind::add ? sink_.bias : sink_.slope, *each.operand, operands);
+    if (each.residual != nullptr) residual_ = operands.inputs[each.residual->index];
+    sink_.activation = kind == Kind::leaky ? Activation::leaky : kind == Kind::clamp ? Activation::clamp : kind == Kind::hswish ? Activation::hswish : Activation::none;
+    sink_.low = each.step.low;
+    sink_.high = each.step.high;
   }
-  return sink;
+}
+
+void Epilogue::use_program(std::span<const SinkStep> steps, const Operands& operands) {
+  // The store rounds.
+  if (target_->type == element::u8 && !steps.empty()) steps = steps.first(steps.size() - 1);
+  program_.type = target_->type;
+  program_.steps.reserve(steps.size());
+  for (const SinkStep& each : steps) {
+    simd::Program::Step& step = program_.steps.emplace_back(each.step);
+    if (each.operand != nullptr) read_columns(step.operand, *each.operand, operands);
+    if (each.residual == nullptr) continue;
+    if (each.operand == nullptr) read_columns(step.operand, Operand::literal(element::f32, 1), operands);
+    read_columns(step.shift, each.shift != nullptr ? *each.shift : Operand::literal(element::f32, -0.0), operands);
+    residual_ = operands.inputs[each.residual->index];
+    program_.residual_type = residual_->type;
+  }
+  sink_.program = &program_;
+}
+
+void Epilogue::read_columns(const float*& columns, const Operand& operand, const Operands& operands) {
+  if (operand.kind == Operand::Kind::input) {
+    column_inputs_.emplace_back(&columns, operands.inputs[operand.index]);
+  } else {
+    columns = literals_.emplace_back(target_->row_length(), static_cast<float>(operand.value)).data();
+  }
+}
+
+void Epilogue::bind() {
+  sink_.data = data_of(*target_);
+  if (residual_ != nullptr) sink_.residual = data_of(*residual_);
+  for (const auto& [columns, view] : column_inputs_) *columns = data_of(*view);
 }
 
 }  // namespace tannin::cpu

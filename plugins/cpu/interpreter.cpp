@@ -49,10 +49,10 @@ bool Interpreter::can_run(const ir::Chain& chain) {
   return inputs.size() < most_streams && chain.size() <= most_steps;
 }
 
-Interpreter::Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, bool may_reshape) {
-  stream_of(*operands.outputs[0]);
-  translate(chain, first_step, operands);
-  merge_axes(may_reshape);
+Interpreter::Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, const View* head) {
+ stream_of(*operands.outputs[0]);
+  translate(chain, first_step, operands, {Place::Kind::stream, head != nullptr ? stream_of(*head) : 0});
+merge_axes(head == nullptr);
   // Short rows fill vectors badly, so a tile without gaps is run as one row.
   for (Stream& stream : std::span(streams_).subspan(1)) {
     const int64_t stride = stream.strides[row_sizes_.size() - 1];
@@ -77,7 +77,7 @@ int Interpreter::stream_of(const View& view) {
   return static_cast<int>(streams_.size()) - 1;
 }
 
-void Interpreter::translate(const ir::Chain& chain, size_t first_step, const Operands& operands) {
+void Interpreter::translate(const ir::Chain& chain, size_t first_step, const Operands& operands, Place head) {
   std::vector<size_t> last_use(chain.size());
   for (size_t i = first_step; i < chain.size(); ++i) {
     for (const Operand& argument : chain[i].arguments) {
@@ -86,12 +86,12 @@ void Interpreter::translate(const ir::Chain& chain, size_t first_step, const Ope
     }
   }
   const Place output{Place::Kind::stream, 0};
-  std::vector<Place> results(chain.size(), output);
+  std::vector<Place> results(chain.size(), head);
   std::set<int> free_slots;
   for (size_t i = first_step; i < chain.size(); ++i) {
     Step step{simd::loop_of(chain[i].formula), {}, output};
     for (const Operand& argument : chain[i].arguments) {
-      Place place = argument.kind == Operand::Kind::step ? results[argument.index] : output;
+      Place place = argument.kind == Operand::Kind::step ? results[argument.index] : head;
       if (argument.kind == Operand::Kind::input) place.index = stream_of(*operands.inputs[argument.index]);
       if (argument.kind == Operand::Kind::literal)
         place = {Place::Kind::literal, 0, static_cast<float>(argument.value)};

@@ -18,11 +18,11 @@ class Interpreter {
   /// It computes on f32 and booleans. Other types may only be converted from and to, at the chain's ends.
   static bool can_run(const ir::Chain& chain);
 
-  /// Runs the steps from `first_step` on. The head, or the result of the step before that one, is in the output.
-  /// With `may_reshape`, the rows and columns are the longest that the operands allow, and not the output's own.
-  Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, bool may_reshape);
+  /// Runs an epilogue's steps from `first_step` on. `head` holds the result of the step before, and may be the output.
+  /// Without one, the rows and columns are the longest that the operands allow, and not the output's own.
+  Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, const View* head);
 
-  int64_t rows() const { return ir::product(row_sizes_); }
+int64_t rows() const { return ir::product(row_sizes_); }
   int64_t columns() const { return columns_; }
   int64_t steps() const { return std::ssize(steps_); }
   void run(const Block& block) const;
@@ -49,8 +49,8 @@ class Interpreter {
     Place result;
   };
 
-  void translate(const ir::Chain& chain, size_t first_step, const Operands& operands);
-  int stream_of(const View& view);
+  void translate(const ir::Chain& chain, size_t first_step, const Operands& operands, Place head);
+ int stream_of(const View& view);
   void merge_axes(bool may_reshape);
   void run_tile(const int64_t* offsets, int64_t rows, int64_t row_step, int64_t columns) const;
 

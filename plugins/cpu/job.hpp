@@ -87,8 +87,13 @@ class Job : public runtime::Task {
   int64_t reserve_shared(int64_t floats) { return shared_layout_.add(floats); }
   float* shared(int64_t offset) const { return shared_ + offset; }
 
-  size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
-  size_t queue_bytes() const override;
+  /// Gives a dense view of floats a place in that memory.
+void place_in_shared(View& view);
+/// For what depends on where the views lie. 
+void when_bound(std::function<void()> action) { when_bound_.push_back(std::move(action)); }
+
+size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
+size_t queue_bytes() const override;
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
   void qualify(const std::string& word) { algorithm_ = word + " " + algorithm_; }
@@ -102,6 +107,8 @@ class Job : public runtime::Task {
   std::vector<Stage> stages_;
   ScratchLayout shared_layout_;
   float* shared_ = nullptr;
+std::vector<std::pair<View*, int64_t>> shared_views_;
+std::vector<std::function<void()>> when_bound_;
 };
 
 /// Only valid while running.

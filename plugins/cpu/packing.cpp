@@ -2,9 +2,9 @@
 
 namespace tannin::cpu {
 
-Packing::Packing(WeightShape shape, bool is_half)
+Packing::Packing(WeightShape shape, simd::Format format)
     : shape_(std::move(shape)),
-      is_half_(is_half),
+      format_(format),
       panels_(shape_.outputs, shape_.panel_vectors),
       depth_(taps() * shape_.inputs) {
   for (int64_t input = 0; taps() > 1 && input < (shape_.inputs_first ? 1 : shape_.inputs); ++input) {

@@ -39,14 +39,14 @@ struct WeightShape {
 
 class Packing {
  public:
-  Packing(WeightShape shape, bool is_half);
+  Packing(WeightShape shape, simd::Format format);
 
   const WeightShape& shape() const { return shape_; }
   const Panels& panels() const { return panels_; }
   int64_t depth() const { return depth_; }
-  /// The elements are f16, and not f32.
-  bool is_half() const { return is_half_; }
-  int64_t element_bytes() const { return is_half_ ? 2 : 4; }
+  simd::Format format() const { return format_; }
+bool is_half() const { return format_ == simd::Format::f16; }
+  int64_t element_bytes() const { return is_half() ? 2 : 4; }
   int64_t bytes() const { return shape_.groups * panels_.total_width() * depth_ * element_bytes(); }
 
   /// Where a tap's weights start in a panel, in bytes.
@@ -68,7 +68,7 @@ class Packing {
   void zero_padding(Range depths, int64_t panel, std::byte* to) const;
 
   WeightShape shape_;
-  bool is_half_;
+  simd::Format format_;
   Panels panels_;
   int64_t depth_;
   /// The row of a panel for each weight of one output, or with `inputs_first`, for each tap of the first input.

@@ -15,7 +15,7 @@ class Tiling {
     Range panels;
   };
 
-  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Panels& panels, bool is_paired);
+  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Packing& packing, bool is_paired);
 
   int64_t chunks() const { return products_ * row_blocks_ * panel_runs_; }
   int64_t most_rows() const { return ceil_div(ceil_div(rows_, grain_), row_blocks_) * grain_; }
@@ -36,30 +36,43 @@ class Tiling {
 /// `partial` has room for the rows at the panel's width.
 void multiply(const Machine& machine, const simd::Gemm& whole, float* partial);
 
-/// Does that for the chunks of some products, in pairs where they pay.
+/// Does that for the chunks of some products, in pairs where they pay, and decoding weights that are held as codes.
 class Multiplier {
  public:
-  /// `has_plain_rows` promises that a row's elements are neighbours, and meet the packed taps in their order.
-  Multiplier(const Machine& machine, const Weights& weights, int64_t products, int64_t rows, int64_t depth,
-             bool has_plain_rows);
+  struct Products {
+    int64_t count;
+    int64_t rows;
+    int64_t depth;
+    /// A row's elements are neighbours, and meet the packed taps in their order.
+    bool has_plain_rows;
+    int zero_point;
+  };
+  struct Panel {
+    int64_t group;
+    int64_t index;
+    int64_t first_tap = 0;
+  };
+
+  /// Adds the arithmetic to the name of the job's algorithm.
+  Multiplier(Job& job, const Weights& weights, const Products& products);
 
   const Tiling& tiling() const { return tiling_; }
-  bool pairs() const { return pairing_ != nullptr; }
   /// Floats at the start of the stage's scratch.
   int64_t scratch() const { return layout_.size(); }
-  /// `whole` has the chunk's rows, and all of the panel.
-  void multiply(const Tiling::Chunk& chunk, int64_t panel, const simd::Gemm& whole, float* scratch) const;
+  /// `whole` has all but the weights.
+  void multiply(const Panel& panel, Range rows, simd::Gemm& whole, float* scratch) const;
 
  private:
-  bool balance(const Tiling::Chunk& chunk, const simd::Gemm& whole, float* scratch) const;
-
+  bool balance(Range rows, const simd::Gemm& whole, float* scratch) const;
   void multiply_pairs(int64_t panel, const simd::Gemm& whole, float* scratch) const;
+  void multiply_codes(int64_t panel, const simd::Gemm& whole, float* scratch) const;
+  simd::Gemm block_of(const simd::Gemm& whole, Range depths, float* scratch) const;
 
   const Machine& machine_;
   const Weights& weights_;
+  int zero_point_;
   const Pairing* pairing_;
   Tiling tiling_;
-
   ScratchLayout layout_;
   int64_t partial_;
   int64_t joined_ = 0;

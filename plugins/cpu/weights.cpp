@@ -1,7 +1,6 @@
 #include "plugins/cpu/weights.hpp"
 
-#include <array>
-#include <cstring>
+
 
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
@@ -22,53 +21,65 @@ void run_alone(const Stage& stage, int threads, const std::shared_ptr<runtime::L
 
 int64_t space_of(const PackedWeights& weights) { return round_up(weights.packing.bytes(), 64); }
 
-// An f16 holds any of these exactly.
-bool is_byte(element::Type type) { return type == element::i8 || type == element::u8; }
-
-// From the second half of the memory to all of it.
-void widen_bytes(element::Type type, std::byte* memory, size_t count) {
-  static const auto halves = [] {
-    std::array<float16, 384> table;
-    for (size_t i = 0; i < table.size(); ++i) table[i] = static_cast<float>(i) - 128;
-    return table;
-  }();
-  const std::byte sign{static_cast<uint8_t>(type == element::i8 ? 128 : 0)};
-  const int offset = type == element::i8 ? 0 : 128;
-  for (size_t i = 0; i < count; ++i) {
-    const int value = std::to_integer<int>(memory[count + i] ^ sign) + offset;
-    std::memcpy(memory + i * sizeof(float16), &halves[value], sizeof(float16));
-  }
-}
-
 void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
   const Packing& packing = weights.packing;
-  const int64_t first = rows.first * packing.row_length();
-  const size_t count = rows.size() * packing.row_length();
-  auto* bytes = reinterpret_cast<std::byte*>(staging);
-  if (packing.is_half() && is_byte(weights.source->stored_type())) {
-    weights.source->read_stored(first, {bytes + count, count});
-    widen_bytes(weights.source->stored_type(), bytes, count);
-  } else if (packing.is_half()) {
-    weights.source->read_stored(first * packing.element_bytes(), {bytes, count * packing.element_bytes()});
-  } else {
-    weights.source->read(first, {staging, count});
+  packing.pack(rows, weights.source->read(packing, rows, staging), packing.row_length(), const_cast<std::byte*>(weights.data));
+}
+
+// They are the products with a row of ones.
+void sum_columns(PackedWeights& weights) {
+  const Packing& packing = weights.packing;
+  const Panels& panels = packing.panels();
+  const std::vector<uint32_t> ones(packing.depth(), 0x0101'0101);
+  for (int64_t group = 0; group < packing.shape().groups; ++group) {
+    for (int64_t panel = 0; panel < panels.count(); ++panel) {
+      simd::gemm({.rows = 1, .columns = panels.width(panel), .depth = packing.depth(), .a = reinterpret_cast<const float*>(ones.data()),
+      .b = weights.data + packing.offset(group, panel), .format = simd::Format::i8,
+      .c = {&weights.sums[group * panels.total_width() + panels.columns(panel).first]}});
+    }
   }
-  packing.pack(rows, bytes, packing.row_length(), const_cast<std::byte*>(weights.data));
 }
 
 }  // namespace
 
-const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
-                                      bool may_stay_half, bool may_pair) {
-  const bool is_half = may_stay_half && (source->stored_type() == element::f16 || is_byte(source->stored_type()));
+const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape, const WeightUse& use) {
   for (auto [same, end] = by_source_.equal_range(source.get()); same != end; ++same) {
-    if (same->second->packing.shape() == shape && same->second->packing.is_half() == is_half) return *same->second;
+    if (same->second.shape == shape && same->second.use == use) return *same->second.weights;
   }
-  PackedWeights& weights = weights_.emplace_back(PackedWeights{Packing(shape, is_half), source});
-  // Whole numbers are summed exactly, and pairs would round them.
-  weights.may_pair = allows_pairs_ && may_pair && shape.groups == 1 && source->stored_type().is_real() &&
-                     Pairing::pays(weights.packing.depth(), shape.outputs);
-  return *by_source_.emplace(source.get(), &weights)->second;
+  PackedWeights* weights = use.may_stay_codes && !use.in_words ? place_codes(*source, shape) : nullptr;
+  if (use.in_words) {
+    weights = &place(WeightSource::of_words(*source, shape));
+    if (source->type() == element::i8) weights->sums.resize(shape.groups * weights->packing.panels().total_width());
+  } else if (weights == nullptr) {
+    weights = &place(WeightSource::of_floats(*source, shape, use.may_stay_half));
+    // Whole numbers are summed exactly, and pairs would round them.
+    weights->may_pair = allows_pairs_ && use.may_pair && shape.groups == 1 && source->stored_type().is_real() && Pairing::pays(weights->packing.depth(), shape.outputs);
+  }
+  by_source_.emplace(source.get(), Entry{shape, use, weights});
+  return *weights;
+}
+
+PackedWeights& WeightStore::place(WeightSource source) { return weights_.emplace_back(PackedWeights{source.packing(), std::move(source)}); }
+
+// Null unless they are one matrix of small integers, with scales for runs of whole words along the depth.
+PackedWeights* WeightStore::place_codes(const ir::Constant& constant, const WeightShape& shape) {
+  const ir::Compression* compression = constant.stored_type() == element::f32 ? constant.compression() : nullptr;
+  const ir::Constant codes = (compression != nullptr ? compression->codes : constant).as_stored();
+  if (shape.groups != 1 || codes.count() == 0 || !codes.type().is_integral_number() || codes.type().bitwidth() > 8) return nullptr;
+  const int64_t group = compression != nullptr ? compression->group : shape.inputs;
+  const bool has_nibbles = codes.type().bitwidth() == 4 && !shape.inputs_first && group % 8 == 0;
+  const element::Type type = has_nibbles ? codes.type() : codes.type().is_signed() ? element::i8 : element::u8;
+  PackedWeights::Codes held{type, group};
+  if (compression != nullptr) {
+    if (compression->inner != (shape.inputs_first ? shape.outputs : 1) || shape.inputs % group != 0 || (group % 4 != 0 && group != shape.inputs)) return nullptr;
+    WeightShape by_group = shape;
+    by_group.inputs /= group;
+    held.scales = &place(WeightSource::of_floats(compression->scales, by_group, false));
+    held.zeros = &place(WeightSource::of_floats(compression->zeros, by_group, false));
+  }
+  PackedWeights& weights = place(WeightSource::of_words(codes.widened(type), shape));
+  weights.codes = held;
+  return &weights;
 }
 
 size_t WeightStore::bytes() const {
@@ -93,22 +104,23 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
     for (int64_t row = 0; row < packing.rows(); row += step) {
       pieces.emplace_back(&weights, Range{row, std::min(row + step, packing.rows())});
     }
-    staging = std::max(staging, ceil_div(step * packing.row_length() * packing.element_bytes(), sizeof(float)));
+    staging = std::max(staging, ceil_div(2 * step * packing.row_length() * packing.element_bytes(), sizeof(float)));
   }
   run_alone({std::ssize(pieces), staging,
              [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
             threads, ledger);
   survey(threads, ledger);
-  for (PackedWeights& weights : weights_) weights.source = nullptr;
+  for (PackedWeights& weights : weights_) weights.source.reset();
   system::prefer_huge_pages({block_->host(), block_->size()});
 }
 
 void WeightStore::survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
-  if (std::ranges::none_of(weights_, &PackedWeights::may_pair)) return;
+  
   run_alone({std::ssize(weights_), 0,
              [&](int64_t index, float*) {
                PackedWeights& weights = weights_[index];
-               if (weights.may_pair) weights.pairing = Pairing::of(weights.packing, weights.data);
+               if (!weights.sums.empty()) sum_columns(weights);
+if (weights.may_pair) weights.pairing = Pairing::of(weights.packing, weights.data);
              }},
             threads, ledger);
 }
@@ -116,7 +128,7 @@ void WeightStore::survey(int threads, const std::shared_ptr<runtime::Ledger>& le
 Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const View* computed, Job& job)
     : constant_(constant), job_(job) {
   if (constant != nullptr) return;
-  own_ = std::make_shared<Packing>(shape, false);
+  own_ = std::make_shared<Packing>(shape, simd::Format::f32);
   if (own_->bytes() == 0) return;
   offset_ = job.reserve_shared(own_->bytes() / own_->element_bytes());
   const View& view = *computed;
@@ -127,6 +139,12 @@ Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const 
                  packing->pack(rows, reinterpret_cast<std::byte*>(data_of(view) + rows.first * stride), stride,
                                reinterpret_cast<std::byte*>(job.shared(offset)));
                });
+}
+
+simd::Codes Weights::codes(int64_t panel) const {
+  const PackedWeights::Codes& codes = *constant_->codes;
+  const auto panel_of = [=](const PackedWeights* part) { return part != nullptr ? reinterpret_cast<const float*>(part->data + part->packing.offset(0, panel)) : nullptr; };
+  return {reinterpret_cast<const uint32_t*>(at(0, panel)), static_cast<int>(codes.type.bitwidth()), codes.type.is_signed(), panel_of(codes.scales), panel_of(codes.zeros), codes.group};
 }
 
 std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant, int threads,

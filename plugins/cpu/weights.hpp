@@ -6,13 +6,39 @@
 #include <optional>
 
 #include "plugins/cpu/pairing.hpp"
+#include "plugins/cpu/weight_source.hpp"
 
 namespace tannin::cpu {
 
+/// What a kernel can do with its weights.
+struct WeightUse {
+  /// It multiplies bf16 or bytes as they are.
+  bool in_words = false;
+  /// Weights that are stored as f16 or as bytes may be held as f16.
+  bool may_stay_half = false;
+  /// Compressed weights may be held as their codes.
+  bool may_stay_codes = false;
+  bool may_pair = false;
+
+  bool operator==(const WeightUse&) const = default;
+};
+
 struct PackedWeights {
+  struct Codes {
+    element::Type type;
+    int64_t group;
+    /// Null for 1 and 0.
+    const PackedWeights* scales = nullptr;
+    const PackedWeights* zeros = nullptr;
+  };
+
   Packing packing;
-  std::shared_ptr<const ir::Constant> source;
+  /// Until they are packed.
+  std::optional<WeightSource> source;
   const std::byte* data = nullptr;
+  std::optional<Codes> codes;
+  /// Of each column, for weights that multiply bytes.
+  std::vector<float> sums;
   bool may_pair = false;
   std::optional<Pairing> pairing;
 };
@@ -22,21 +48,27 @@ class WeightStore {
  public:
   explicit WeightStore(const Machine& machine) : allows_pairs_(machine.allows_winograd) {}
 
-  /// The result has no data until `fill`. With `may_stay_half`, weights that are stored as f16 or as bytes are held as
-  /// f16.
-  const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
-                           bool may_stay_half, bool may_pair);
+  /// The result has no data until `fill`.
+  const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape, const WeightUse& use);
   /// What `fill` allocates.
   size_t bytes() const;
   /// Streams every weight from its file into its place, and lets go of the sources.
   void fill(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
 
  private:
-  void survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
+  struct Entry {
+WeightShape shape;
+WeightUse use;
+const PackedWeights* weights;
+};
+
+PackedWeights& place(WeightSource source);
+PackedWeights* place_codes(const ir::Constant& constant, const WeightShape& shape);
+void survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
 
   bool allows_pairs_;
   std::deque<PackedWeights> weights_;
-  std::multimap<const ir::Constant*, PackedWeights*> by_source_;
+  std::multimap<const ir::Constant*, Entry> by_source_;
   std::unique_ptr<runtime::Buffer> block_;
 };
 
@@ -48,10 +80,16 @@ class Weights {
 
   const Packing& packing() const { return constant_ != nullptr ? constant_->packing : *own_; }
   const Panels& panels() const { return packing().panels(); }
-  /// Null if products with these weights are not to be paired.
+  /// Unlike `pairing`, it is known before the weights have been read.
+bool may_pair() const { return constant_ != nullptr && constant_->may_pair; }
+/// Null if products with these weights are not to be paired.
   const Pairing* pairing() const { return constant_ != nullptr && constant_->pairing ? &*constant_->pairing : nullptr; }
-  /// Only valid while running.
-  const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
+  bool has_codes() const { return constant_ != nullptr && constant_->codes; }
+
+/// These three are only valid while running.
+simd::Codes codes(int64_t panel) const;
+const float* sums(int64_t group, int64_t panel) const { return &constant_->sums[group * panels().total_width() + panels().columns(panel).first]; }
+const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
     const auto* data = constant_ != nullptr ? constant_->data : reinterpret_cast<std::byte*>(job_.shared(offset_));
     return data + packing().offset(group, panel, tap);
   }

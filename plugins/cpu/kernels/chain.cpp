@@ -9,7 +9,7 @@ namespace {
 class ChainJob final : public Job {
  public:
   ChainJob(const Machine& machine, const Operands& operands)
-      : Job(machine, "chain"), interpreter_(operands.call.node().epilogue, 0, operands, true) {
+      : Job(machine, "chain"), interpreter_(operands.call.node().epilogue, 0, operands, nullptr) {
     constexpr int64_t piece = 1024;
     const int64_t columns = interpreter_.columns();
     const int64_t pieces = ceil_div(columns, piece);

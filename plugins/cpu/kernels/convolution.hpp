@@ -16,7 +16,8 @@ struct ConvolutionProblem {
   const PackedWeights* constant;
   std::vector<Phase> phases;
 
-  int64_t images() const { return operands.inputs[0]->sizes[0]; }
+  element::Type input_type() const { return operands.inputs[0]->type; }
+int64_t images() const { return operands.inputs[0]->sizes[0]; }
 };
 
 /// An algorithm's estimate of its cycles on one core, which is infinite if it cannot run the problem, and its job.
@@ -41,14 +42,14 @@ std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const Convolution
 /// What the jobs of all algorithms hold.
 class ConvolutionJob : public Job {
  protected:
-  ConvolutionJob(const Machine& machine, const ConvolutionProblem& problem, std::string algorithm)
-      : Job(machine, std::move(algorithm)),
+  ConvolutionJob(const Machine& machine, const ConvolutionProblem& problem, std::string algorithm, bool allows_program = true)
+ : Job(machine, std::move(algorithm)),
         c(problem.convolution),
         phases(problem.phases),
         images(problem.images()),
         input(*problem.operands.inputs[0]),
         weights(problem.constant, problem.weight_shape, problem.operands.inputs[1], *this),
-        epilogue(problem.operands) {}
+        epilogue(*this, problem.operands, allows_program) {}
 
   const ir::Convolution c;
   const std::vector<Phase> phases;

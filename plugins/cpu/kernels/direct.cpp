@@ -1,7 +1,11 @@
 // Convolution as an indirect GEMM: each output pixel is a row, and a table says where its input lies for each tap.
 
+#include <bit>
+#include <cstring>
+
 #include "plugins/cpu/kernels/convolution.hpp"
 #include "plugins/cpu/product.hpp"
+#include "plugins/cpu/words.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -21,20 +25,20 @@ class DirectJob final : public ConvolutionJob {
  public:
   DirectJob(const Machine& machine, const ConvolutionProblem& problem)
       : ConvolutionJob(machine, problem, is_pointwise(problem.phases) ? "gemm" : "indirect gemm"),
-        is_pointwise_(is_pointwise(phases)),
+        a_(*this, input, c.groups),
+is_pointwise_(is_pointwise(phases)),
         // Few channels make a segment too short to pay for its pointers, but neighbouring taps lie side by side.
-        joins_taps_(c.inputs < 16 && input.row_stride == c.inputs && phases[0].axes[2].tap_step == 1),
-        multiplier_(machine, weights, c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
-                    most(phases, &Phase::taps) * c.inputs, !c.transposed),
-        zeros_(c.inputs * (joins_taps_ ? c.kernel[2] : 1)) {
-    if (multiplier_.pairs()) qualify("paired");
-    const int64_t rows = multiplier_.tiling().most_rows();
+        joins_taps_(a_.depth() < 16 && a_.stride() == a_.depth() && phases[0].axes[2].tap_step == 1),
+        multiplier_(*this, weights, {c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
+                most(phases, &Phase::taps) * a_.depth(), !c.transposed, problem.operands.call.node().zero_point}),
+padding_(a_.depth() * (joins_taps_ ? c.kernel[2] : 1), std::bit_cast<float>(problem.operands.call.node().zero_point * 0x0101'0101U)) {
+const int64_t rows = multiplier_.tiling().most_rows();
     const int64_t taps = is_pointwise_ ? 0 : most(phases, &Phase::taps);
     ScratchLayout layout;
     layout.add(multiplier_.scratch());
     table_ = layout.add<float*>(rows * (joins_taps_ ? std::min(taps, c.kernel[0] * c.kernel[1]) : taps));
     output_rows_ = layout.add<int64_t>(rows);
-    edges_ = layout.add(joins_taps_ ? rows * taps * c.inputs : 0);
+    edges_ = layout.add(joins_taps_ ? rows * taps * a_.depth() : 0);
     add_stage(multiplier_.tiling().chunks(), layout.size(),
               [this](int64_t chunk, float* scratch) { run(multiplier_.tiling().chunk(chunk), scratch); });
   }
@@ -52,22 +56,22 @@ class DirectJob final : public ConvolutionJob {
     }
   }
 
-  // A run of taps that is partly in the padding is copied to `edges`, with zeros round it.
+  // A run of taps that is partly in the padding is copied to `edges`, with padding round it.
   void point_at_line(const PhaseAxis& axis, const float* line, Range positions, int64_t tap, const float** table,
                      float*& edges) const {
     const int64_t span = joins_taps_ ? axis.taps : 1;
     int64_t x = axis.input(positions.first, tap);
     for (int64_t i = 0; i < positions.size(); ++i, x += axis.input_step) {
       if (line != nullptr && x >= 0 && x + span <= axis.input_size) {
-        table[i] = line + x * input.row_stride;
+        table[i] = line + x * a_.stride();
         continue;
       }
       const Range inside = overlap({x, x + span}, {0, axis.input_size});
-      table[i] = zeros_.data();
+      table[i] = padding_.data();
       if (line == nullptr || inside.size() <= 0) continue;
-      std::fill_n(edges, span * c.inputs, 0.0F);
-      std::copy_n(line + inside.first * c.inputs, inside.size() * c.inputs, edges + (inside.first - x) * c.inputs);
-      table[i] = std::exchange(edges, edges + span * c.inputs);
+      std::copy_n(padding_.data(), span * a_.depth(), edges);
+      std::memcpy(edges + (inside.first - x) * a_.depth(), line + inside.first * a_.depth(), inside.size() * a_.depth() * sizeof(float));
+      table[i] = std::exchange(edges, edges + span * a_.depth());
     }
   }
 
@@ -79,14 +83,14 @@ class DirectJob final : public ConvolutionJob {
     float* edges = scratch + edges_;
     g.a_table = table;
     g.segments = phase.axes[0].taps * phase.axes[1].taps * across;
-    g.depth = c.inputs * (joins_taps_ ? width.taps : 1);
+    g.depth = a_.depth() * (joins_taps_ ? width.taps : 1);
     g.c_rows = c.transposed ? output_rows : nullptr;
     for_lines(phase, rows, [&](const Line& line, Range positions, int64_t row) {
       const float** entry = table + row;
       for (int64_t z = 0; z < phase.axes[0].taps; ++z) {
         for (int64_t y = 0; y < phase.axes[1].taps; ++y) {
           const int64_t pixel = line.input_pixel(z, y);
-          const float* start = pixel < 0 ? nullptr : data_of(input) + pixel * input.row_stride + group * c.inputs;
+          const float* start = pixel < 0 ? nullptr : a_.data() + pixel * a_.stride() + group * a_.depth();
           for (int64_t x = 0; x < across; ++x, entry += rows.size()) {
             point_at_line(phase.axes[2], start, positions, x, entry, edges);
           }
@@ -103,22 +107,22 @@ class DirectJob final : public ConvolutionJob {
     const int64_t group = chunk.product / std::ssize(phases);
     const Range rows{chunk.rows.first, std::min(chunk.rows.last, images * phase.positions())};
     if (rows.size() <= 0) return;
-    simd::Gemm g{.rows = rows.size(), .depth = c.inputs, .b_is_half = weights.packing().is_half()};
+    simd::Gemm g{.rows = rows.size(), .depth = a_.depth()};
     if (is_pointwise_) {
-      g.a = data_of(input) + rows.first * input.row_stride + group * c.inputs;
-      g.a_stride = input.row_stride;
-      g.rows_ahead = rows_ahead_;
+      g.a = a_.data() + rows.first * a_.stride() + group * a_.depth();
+      g.a_stride = a_.stride();
+      g.rows_ahead = a_.rows_ahead();
     } else {
       fill_table(phase, group, rows, scratch, g);
     }
-    const simd::Sink sink = epilogue.sink();
+    const simd::Sink& sink = epilogue.sink();
     for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
       const Range own = weights.panels().columns(panel);
       const Range columns{group * c.outputs + own.first, group * c.outputs + own.last};
       g.columns = columns.size();
-      g.b = weights.at(group, panel, phase.first_tap);
+      
       g.c = sink.from(g.c_rows != nullptr ? 0 : rows.first, columns.first);
-      multiplier_.multiply(chunk, panel, g, scratch);
+      multiplier_.multiply({group, panel, phase.first_tap}, rows, g, scratch);
       if (g.c_rows == nullptr) {
         epilogue.finish({rows.first, rows.size(), columns});
       } else if (epilogue.has_rest()) {
@@ -129,11 +133,12 @@ class DirectJob final : public ConvolutionJob {
     }
   }
 
-  bool is_pointwise_;
+  WordRows a_;
+bool is_pointwise_;
   bool joins_taps_;
-  int64_t rows_ahead_ = rows_ahead(input);
+  
   Multiplier multiplier_;
-  std::vector<float> zeros_;
+  std::vector<float> padding_;
   int64_t table_;
   int64_t output_rows_;
   int64_t edges_;
@@ -143,10 +148,11 @@ double cycles(const Machine& /*machine*/, const ConvolutionProblem& problem) {
   const ir::Convolution& c = problem.convolution;
   // With one vector of outputs, each FMA needs a load of its own.
   const double slowdown = c.outputs <= simd::lanes ? 1.3 : 1;
-  double total = 0;
+  const int64_t words = ceil_div(c.inputs * static_cast<int64_t>(problem.input_type().size()), sizeof(float));
+double total = 0;
   for (const Phase& phase : problem.phases) {
     total += product_cycles(1.0 * problem.images() * phase.positions(),
-                            phase.taps() * (c.inputs + (c.inputs < 16 ? 1 : 3)) + 8, Panels(c.outputs));
+                            phase.taps() * (words + (words < 16 ? 1 : 3)) + 8, Panels(c.outputs));
   }
   return total * c.groups * slowdown;
 }

@@ -3,7 +3,7 @@
 #include "plugins/cpu/epilogue.hpp"
 #include "plugins/cpu/family.hpp"
 #include "plugins/cpu/product.hpp"
-#include "plugins/cpu/weights.hpp"
+#include "plugins/cpu/words.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -31,27 +31,27 @@ class MatMulJob final : public Job {
   MatMulJob(const Machine& machine, const Operands& operands, const PackedWeights* constant)
       : Job(machine, "gemm"),
         p_(with_batch_in_rows(matmul_of(operands.call))),
-        a_(*operands.inputs[0]),
+        a_(*this, *operands.inputs[0], 1),
         b_is_vector_(operands.call.input(1).rank() == 1),
         a_positions_(ir::broadcast_positions(p_.batch, p_.a_batch)),
         b_positions_(ir::broadcast_positions(p_.batch, p_.b_batch)),
         b_(constant, shape_of_b(operands.call), operands.inputs[1], *this),
-        epilogue_(operands),
-        multiplier_(machine, b_, ir::product(p_.batch), p_.m, p_.k, !p_.transpose_a) {
-    if (multiplier_.pairs()) qualify("paired");
+        epilogue_(*this, operands),
+        multiplier_(*this, b_, {ir::product(p_.batch), p_.m, depth(), !p_.transpose_a, operands.call.node().zero_point}) {
     add_stage(multiplier_.tiling().chunks(), multiplier_.scratch(),
               [this](int64_t chunk, float* scratch) { run(multiplier_.tiling().chunk(chunk), scratch); });
   }
 
  private:
-  void run(const Tiling::Chunk& chunk, float* scratch) const {
+int64_t depth() const { return p_.transpose_a ? p_.k : a_.depth(); }
+
+void run(const Tiling::Chunk& chunk, float* scratch) const {
     simd::Gemm g{.rows = chunk.rows.size(),
-                 .depth = p_.k,
-                 .a_stride = p_.transpose_a ? 1 : a_.row_stride,
-                 .rows_ahead = rows_ahead_,
-                 .a_step = p_.transpose_a ? a_.row_stride : 1,
-                 .b_is_half = b_.packing().is_half()};
-    g.a = data_of(a_) + a_positions_[chunk.product] * (p_.transpose_a ? p_.k : p_.m) * a_.row_stride +
+                 .depth = depth(),
+                 .a_stride = p_.transpose_a ? 1 : a_.stride(),
+                 .rows_ahead = p_.transpose_a ? 0 : a_.rows_ahead(),
+                 .a_step = p_.transpose_a ? a_.stride() : 1};
+    g.a = a_.data() + a_positions_[chunk.product] * (p_.transpose_a ? p_.k : p_.m) * a_.stride() +
           chunk.rows.first * g.a_stride;
     simd::Sink sink = epilogue_.sink();
     // The output then lacks the axis of the columns.
@@ -60,16 +60,15 @@ class MatMulJob final : public Job {
     for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
       const Range columns = b_.panels().columns(panel);
       g.columns = columns.size();
-      g.b = b_.at(b_positions_[chunk.product], panel);
+      
       g.c = sink.from(row, columns.first);
-      multiplier_.multiply(chunk, panel, g, scratch);
+      multiplier_.multiply({b_positions_[chunk.product], panel}, chunk.rows, g, scratch);
       epilogue_.finish({row, g.rows, columns});
     }
   }
 
   ir::MatMul p_;
-  const View& a_;
-  int64_t rows_ahead_ = p_.transpose_a ? 0 : rows_ahead(a_);
+  WordRows a_;
   bool b_is_vector_;
   ir::Ints a_positions_;
   ir::Ints b_positions_;
@@ -78,13 +77,18 @@ class MatMulJob final : public Job {
   Multiplier multiplier_;
 };
 
-bool supports(const ir::Call& call) { return call.node().is("MatMul") && takes_floats(call, 2); }
+bool supports(const ir::Call& call) { if (!call.node().is("MatMul") || !call.input(0).shape || !call.input(1).shape) return false;
+if (call.input(0).type == element::f32) return can_multiply(call, 0);
+// A word is neighbours in a row.
+const bool has_rows = call.input(0).rank() == 1 || !call.attributes().flag("transpose_a");
+return has_rows && call.input(1).constant && can_multiply(call, shape_of_b(call).inputs);}
 
 bool has_columns(const ir::Call& call) { return call.input(1).rank() > 1; }
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(1).constant;
-  const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), true, true) : nullptr;
+  const WeightUse use{.in_words = call.input(0).type != element::f32, .may_stay_half = true, .may_stay_codes = true, .may_pair = true};
+const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), use) : nullptr;
   // With one panel, a row is read whole before any of it is written.
   const bool is_row_by_row = b != nullptr && b->packing.shape().groups == 1 && b->packing.panels().count() == 1 &&
                              !call.attributes().flag("transpose_a");

@@ -18,7 +18,7 @@ class NormalizeJob final : public Job {
         n_(normalization_of(operands.call)),
         input_(*operands.inputs[0]),
         channels_(n_.groups * n_.group_size),
-        epilogue_(operands) {
+        epilogue_(*this, operands) {
     const int64_t count = n_.middle * n_.group_size;
     const bool is_contiguous = n_.middle == 1 || (n_.groups == 1 && input_.is_dense());
     const bool has_work_for_all = n_.middle == 1 || n_.outer >= machine.threads;
@@ -40,7 +40,7 @@ class NormalizeJob final : public Job {
   void normalize_runs(Range runs) const {
     constexpr int64_t batch = 8;
     const int64_t count = n_.middle * n_.group_size;
-    const simd::Sink sink = epilogue_.sink();
+    const simd::Sink& sink = epilogue_.sink();
     for (int64_t first = runs.first; first < runs.last; first += batch) {
       const int64_t taken = std::min(batch, runs.last - first);
       const auto row_of = [&](int64_t i) { return (first + i) / n_.groups * n_.middle; };

@@ -70,7 +70,7 @@ struct Plan {
 class PlanarJob final : public ConvolutionJob {
  public:
   PlanarJob(const Machine& machine, const ConvolutionProblem& problem)
-      : ConvolutionJob(machine, problem, "planar"),
+      : ConvolutionJob(machine, problem, "planar", false),
         p_(machine, problem),
         plane_size_((round_up((p_.lines + p_.axes[1].halo()) * p_.pitch + p_.axes[2].halo() +
                                   simd::planar_run_vectors * simd::lanes,
@@ -236,7 +236,7 @@ double cycles(const Machine& machine, const ConvolutionProblem& problem) {
   const ir::Convolution& c = problem.convolution;
   // With one tap there are too few products to pay for turning the input, unless most lanes would lie idle.
   const bool may_pay = c.taps() > 1 || 4 * c.outputs < simd::lanes;
-  return has_few_outputs(c) && may_pay ? Plan(machine, problem).cycles : INFINITY;
+  return has_few_outputs(c) && may_pay && problem.input_type() == element::f32 ? Plan(machine, problem).cycles : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

@@ -109,7 +109,7 @@ class RecurrenceJob final : public Job {
                 .a = h + direction_ * job_.hidden_,
                 .a_stride = state(h).stride,
                 .b = job_.weights_.at(direction_ * cell.gates + gate, panel_),
-                .b_is_half = job_.weights_.packing().is_half(),
+                .format = job_.weights_.packing().format(),
                 .c = {.data = const_cast<float*>(result.data),
                       .stride = result.stride,
                       .residual = addend.data,
@@ -226,7 +226,7 @@ class RecurrenceJob final : public Job {
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(recurrent_weights).constant;
-  const PackedWeights* r = constant ? &store.add(constant, shape_of_weights(call), true, false) : nullptr;
+  const PackedWeights* r = constant ? &store.add(constant, shape_of_weights(call), {.may_stay_half = true}) : nullptr;
   return {.prepare = [r](const Machine& m,
                          const Operands& operands) { return std::make_unique<RecurrenceJob>(m, operands, r); },
           .kept_input = constant ? recurrent_weights : -1,

@@ -13,7 +13,7 @@ namespace {
 class ResizeJob final : public Job {
  public:
   ResizeJob(const Machine& machine, const Operands& operands)
-      : Job(machine, "resize"), input_(*operands.inputs[0]), epilogue_(operands) {
+      : Job(machine, "resize"), input_(*operands.inputs[0]), epilogue_(*this, operands) {
     std::vector<std::optional<ir::AxisFilter>> filters = filters_of(operands.call);
     for (int64_t i = 0; i < 3; ++i) {
       const int64_t axis = std::ssize(filters) - 3 + i;

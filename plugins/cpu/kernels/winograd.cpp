@@ -73,7 +73,9 @@ class WinogradJob final : public ConvolutionJob {
             p_.panels.width(in_phase)};
   }
 
-  Range channels_of(int64_t piece) const {
+  const std::byte* input_at(int64_t group, int64_t channel) const { return data_of<std::byte>(input) + (group * c.inputs + channel) * input_bytes_; }
+
+Range channels_of(int64_t piece) const {
     return {piece * p_.piece_channels, std::min(c.inputs, (piece + 1) * p_.piece_channels)};
   }
 
@@ -83,25 +85,24 @@ class WinogradJob final : public ConvolutionJob {
     auto* strips = reinterpret_cast<simd::Wishes::Strip*>(scratch + strips_);
     simd::Wishes wishes{strips, strips};
     double lines = 0;
-    const auto wish = [&](const float* data, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step,
+    const auto wish = [&](const void* data, int64_t size, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step,
                           int64_t pixels) {
       const int64_t runs = stride * step == channels ? 1 : pixels;
       for (uint32_t ys = patch.ys; ys != 0; ys &= ys - 1) {
-        const float* first = data + (patch.first + std::countr_zero(ys) * patch.y_step) * stride;
-        const auto size = static_cast<int64_t>(sizeof(float));
-        *wishes.end++ = {reinterpret_cast<const std::byte*>(first), runs, pixels / runs * channels * size,
+        const int64_t first = (patch.first + std::countr_zero(ys) * patch.y_step) * stride;
+        *wishes.end++ = {static_cast<const std::byte*>(data) + first * size, runs, pixels / runs * channels * size,
                          step * stride * size};
-        lines += runs * ceil_div(pixels / runs * channels, 16);
+        lines += runs * ceil_div(pixels / runs * channels * size, 64);
       }
     };
     if (is_last && block + 1 < p_.blocks()) {
       for_input_tiles(p_, phases[0], block + 1, true, [&](const simd::Patch& patch, int64_t, Range xs) {
-        wish(data_of(input) + panel.group * c.inputs, input.row_stride, c.inputs, patch, 1, xs.size());
+        wish(input_at(panel.group, 0), input_bytes_, input.row_stride, c.inputs, patch, 1, xs.size());
       });
     }
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
     for_output_tiles(p_, panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
-      wish(sink.data, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
+      wish(sink.data, sink.data_bytes, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
     });
     wishes.pace = lines / (1.0 * pieces_ * points * p_.slices_of(block).size() * p_.tiles_of(block).size());
     return wishes;
@@ -125,8 +126,8 @@ class WinogradJob final : public ConvolutionJob {
 
   simd::WinogradWeights weights_at(const Panel& panel, int64_t piece, int64_t tap) const {
     const std::byte* data = weights.at(panel.group, panel.in_phase, panel.phase.first_tap + tap) +
-                            channels_of(piece).first * panel.width * weights.packing().element_bytes();
-    return {p_.kernel,  data, weights.packing().is_half(), c.inputs * panel.width, channels_of(piece).size(),
+                            channels_of(piece).first * panel.width * weight_bytes_;
+    return {p_.kernel,  data, weights.packing().format(), weights.packing().shape().inputs * panel.width, channels_of(piece).size(),
             panel.width};
   }
 
@@ -145,13 +146,13 @@ class WinogradJob final : public ConvolutionJob {
 
   // v is [piece][point][slice][tile][channel in the piece], in the order that the GEMMs read it.
   void transform_inputs(int64_t group, int64_t block, float* v) const {
-    const float* data = data_of(input) + group * c.inputs;
+    
     const int64_t stride = input.row_stride;
     for_input_tiles(p_, phases[0], block, false, [&](const simd::Patch& pixels, int64_t row, Range) {
       const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys,
                               pixels.xs};
       for (int64_t piece = 0; piece < pieces_; ++piece) {
-        simd::winograd_input(data + channels_of(piece).first, patch, channels_of(piece).size(),
+        simd::winograd_input(input.type, input_at(group, channels_of(piece).first), patch, channels_of(piece).size(),
                              v + piece * points * v_stride_ + row * p_.piece_channels, v_stride_);
       }
     });
@@ -194,7 +195,7 @@ class WinogradJob final : public ConvolutionJob {
     g.ahead_bytes = 0;
     if (point >= panel.phase.taps() * parts) return;
     const simd::WinogradWeights next = weights_after(panel, piece, point / parts);
-    g.ahead_bytes = next.depth * next.columns * weights.packing().element_bytes() / parts;
+    g.ahead_bytes = next.depth * next.columns * weight_bytes_ / parts;
     g.ahead = static_cast<const std::byte*>(next.data) + point % parts * g.ahead_bytes;
   }
 
@@ -238,6 +239,8 @@ class WinogradJob final : public ConvolutionJob {
   }
 
   WinogradPlan p_;
+int64_t input_bytes_ = static_cast<int64_t>(input.type.size());
+int64_t weight_bytes_ = weights.packing().format() == simd::Format::f32 ? 4 : 2;
   int64_t depth_taps_;
   int64_t pieces_;
   /// From one point to the next in the transformed inputs, the products and the transformed weights.
@@ -250,7 +253,7 @@ class WinogradJob final : public ConvolutionJob {
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  const bool may_run = machine.allows_winograd && WinogradPlan::fits(problem.phases);
+  const bool may_run = machine.allows_winograd && problem.input_type() != element::u8 && WinogradPlan::fits(problem.phases);
   return may_run ? WinogradPlan(machine, problem).cycles : INFINITY;
 }
 

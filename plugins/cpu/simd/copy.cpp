@@ -1,6 +1,8 @@
 // Strided copies and transposes. Floats stand for any four bytes, as moving them changes no bit.
 
-#include "plugins/cpu/simd/lanes.hpp"
+#include <concepts>
+
+#include "plugins/cpu/simd/narrow.hpp"
 
 namespace tannin::cpu::simd {
 namespace {
@@ -29,24 +31,12 @@ void copy_elements(const T* source, T* destination, Axis outer, Axis inner) {
   }
 }
 
-constexpr hn::RebindToUnsigned<decltype(floats)> words;
-constexpr hn::Rebind<uint16_t, decltype(floats)> half_words;
-
 HWY_INLINE Vector get(const float* from, auto part) { return load(from, part); }
 HWY_INLINE void put(Vector x, float* to, const Part& part) { store(x, to, part); }
 
-// Two-byte elements travel in four-byte lanes.
-HWY_INLINE Vector get(const uint16_t* from, auto part) {
-  uint16_t copy[width] = {};
-  if (part.count < width) std::memcpy(copy, from, part.count * sizeof(uint16_t));
-  return hn::BitCast(floats, hn::PromoteTo(words, hn::LoadU(half_words, part.count < width ? copy : from)));
-}
-
-HWY_INLINE void put(Vector x, uint16_t* to, const Part& part) {
-  uint16_t copy[width];
-  hn::StoreU(hn::TruncateTo(half_words, hn::BitCast(words, x)), half_words, part.count < width ? copy : to);
-  if (part.count < width) std::memcpy(to, copy, part.count * sizeof(uint16_t));
-}
+// Smaller elements travel in four-byte lanes.
+HWY_INLINE Vector get(const std::unsigned_integral auto* from, auto part) { return hn::BitCast(floats, load_integers(from, part)); }
+HWY_INLINE void put(Vector x, std::unsigned_integral auto* to, const Part& part) { store_integers(hn::BitCast(integers, x), to, part); }
 
 // Each round rotates the bits of an element's index by one, so log2(n) rounds transpose a matrix of n columns.
 template <int Columns, int Count>
@@ -155,13 +145,19 @@ void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense) {
   }
 }
 
+HWY_FLATTEN void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes) {
+  for (int64_t row = 0; row < rows.size; ++row, source += rows.from, destination += rows.to) {
+    for (int64_t i = 0; i < bytes; i += width) store_integers(load_integers(source + i, Part(bytes - i)), destination + i, Part(padded_bytes - i));
+  }
+}
+
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places) {
-  if (element_bytes == 2) {
-    return transpose_elements(static_cast<const uint16_t*>(source), source_stride, rows, columns,
-                              static_cast<uint16_t*>(destination), destination_stride, places);
-  }
-  const auto* from = static_cast<const float*>(source);
+  const auto as = [&]<typename T>(T) {
+transpose_elements(static_cast<const T*>(source), source_stride, rows, columns, static_cast<T*>(destination), destination_stride, places);
+};
+if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
+const auto* from = static_cast<const float*>(source);
   auto* to = static_cast<float*>(destination);
   if (places == nullptr && (rows == 1 || columns == 1)) {
     return copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, destination_stride} : Axis{rows, source_stride, 1});

@@ -156,7 +156,7 @@ FormulaLoop loop_of(ir::Formula formula) {
     case softsign: return of([](V x) { return x / (hn::Abs(x) + all(1)); });
     case round_f16: return of([](V x) { return simd::round_f16(x); });
     case round_bf16: return of([](V x) { return simd::round_bf16(x); });
-    case round_u8: return of([](V x) { return hn::Round(simd::clamp(x, zero(), all(255))); });
+    case round_u8: return of([](V x) { return simd::round_u8(x); });
     case is_nan: return of([](V x) { return truth(hn::IsNaN(x)); });
     case is_finite: return of([](V x) { return truth(hn::IsFinite(x)); });
     case logical_not: return of([](V x) { return truth(x == zero()); });

@@ -19,6 +19,9 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::ScalableTag<float> floats;
 using Vector = hn::Vec<decltype(floats)>;
+constexpr hn::RebindToSigned<decltype(floats)> integers;
+constexpr hn::RebindToUnsigned<decltype(floats)> words;
+using Integers = hn::Vec<decltype(integers)>;
 using Half = hwy::float16_t;
 
 constexpr int width = hn::MaxLanes(floats);
@@ -130,7 +133,6 @@ HWY_INLINE Vector clamp(Vector x, Vector low, Vector high) { return at_most(at_l
 
 /// To the nearest value of the type, ties to even.
 HWY_INLINE Vector round_bf16(Vector x) {
-  constexpr hn::RebindToUnsigned<decltype(floats)> words;
   const auto bits = hn::BitCast(words, x);
   const auto raised = bits + hn::Set(words, 0x7FFF) + hn::And(hn::ShiftRight<16>(bits), hn::Set(words, 1));
   return hn::IfThenElse(hn::IsNaN(x), all(NAN), hn::BitCast(floats, hn::And(raised, hn::Set(words, 0xFFFF'0000))));
@@ -141,6 +143,8 @@ HWY_INLINE Vector round_f16(Vector x) {
   const Vector shifter = hn::Max(hn::And(size, all(infinity)), all(0x1p-14F)) * all(0x1p13F);
   return hn::CopySignToAbs(hn::IfThenElse(size >= all(65520), all(infinity), size + shifter - shifter), x);
 }
+
+HWY_INLINE Vector round_u8(Vector x) { return hn::Round(clamp(x, zero(), all(255))); }
 
 /// NaN if either is.
 HWY_INLINE Vector maximum(Vector a, Vector b) { return hn::IfThenElse(hn::IsNaN(b), b, at_least(a, b)); }

@@ -5,8 +5,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <vector>
 
 #include "ir/chain.hpp"
+#include "plugins/cpu/selector/entry.hpp"
 
 namespace tannin::cpu::simd {
 
@@ -18,6 +20,34 @@ constexpr int64_t fetch_distance = 1024;
 /// Vectors across the widest panel of a GEMM.
 extern const int64_t panel_vectors;
 extern const char* const instruction_set;
+
+/// They are set before any device is made.
+extern Extensions extensions;
+extern const bool multiplies_bytes;
+
+/// How weights are packed. For `bf16` and `i8`, an element is a word of two or four neighbouring inputs, as it is in
+/// the rows that they multiply, which are bf16 or u8.
+enum class Format : uint8_t { f32, f16, bf16, i8 };
+
+/// An epilogue as a list of steps on one value, for a sink that rounds or whose tensors are bf16 or u8.
+struct Program {
+  struct Step {
+    /// `residual` adds residual * operand + shift.
+    enum class Kind : uint8_t { multiply, add, leaky, residual, clamp, hswish, swish, round_u8, round_bf16, round_f16 };
+
+    Kind kind;
+    /// By column.
+    const float* operand = nullptr;
+    const float* shift = nullptr;
+    float low = 0;
+    float high = 0;
+  };
+
+  std::vector<Step> steps;
+  /// The result is rounded to it.
+  element::Type type;
+  element::Type residual_type = element::f32;
+};
 
 /// Where a kernel's results go, and the part of an epilogue that is applied while they are still in registers:
 ///   data[row][column] = activation(result * scale[column] + bias[column] + residual[row][column]).
@@ -38,15 +68,22 @@ struct Sink {
   /// Each write fetches what lies so many elements on, unless that is zero.
   int64_t data_ahead = 0;
   int64_t residual_ahead = 0;
+/// If set, it stands in for the formula, and gives the types of the data and the residual.
+const Program* program = nullptr;
+int64_t column = 0;
+uint8_t data_bytes = sizeof(float);
+uint8_t residual_bytes = sizeof(float);
 
   /// The same sink, with this element as its first.
-  Sink from(int64_t row, int64_t column) const {
+  Sink from(int64_t row, int64_t first) const {
     Sink moved = *this;
-    moved.data += row * stride + column;
-    if (scale != nullptr) moved.scale += column;
-    if (bias != nullptr) moved.bias += column;
-    if (slope != nullptr) moved.slope += column;
-    if (residual != nullptr) moved.residual += row * residual_stride + column;
+    moved.data = reinterpret_cast<float*>(reinterpret_cast<std::byte*>(data) + (row * stride + first) * data_bytes);
+    moved.column += first;
+    if (scale != nullptr) moved.scale += first;
+    if (bias != nullptr) moved.bias += first;
+    if (slope != nullptr) moved.slope += first;
+    if (residual == nullptr) return moved;
+    moved.residual = reinterpret_cast<const float*>(reinterpret_cast<const std::byte*>(residual) + (row * residual_stride + first) * residual_bytes);
     return moved;
   }
 };
@@ -92,13 +129,12 @@ struct PairedRow {
   float factor;
 };
 
-/// The sums start less `share` of the terms. With `is_last`, they end multiplied by the factors.
+/// The sums start less `share` of the terms. In the end they are multiplied by the factors.
 struct Pairs {
   const PairedRow* rows;
   const float* column_terms;
   const float* column_factors;
   float share;
-  bool is_last;
 };
 
 /// c = partial + a b, where b is one panel: [segments * depth][columns rounded up to whole vectors].
@@ -118,8 +154,13 @@ struct Gemm {
   /// From one element of a row to the next.
   int64_t a_step = 1;
   const void* b = nullptr;
-  bool b_is_half = false;
-  /// Null, or rows as wide as the panel's.
+  Format format = Format::f32;
+  /// For i8: what is subtracted from each element of a, and the sum of each column's weights over the whole depth.
+int zero_point = 0;
+const float* weight_sums = nullptr;
+/// If not, c is only good as the `partial` of the next block of depth.
+bool is_last = true;
+/// Null, or rows as wide as the panel's.
   const float* partial = nullptr;
   Sink c;
   /// If set, row r of the result goes to row c_rows[r] of the sink.
@@ -140,7 +181,7 @@ struct Gemm {
 
 void gemm(const Gemm& gemm);
 /// The most rows that one pass over a panel of this many columns computes.
-int64_t tile_rows(int64_t columns, bool is_paired = false);
+int64_t tile_rows(int64_t columns, Format format = Format::f32, bool is_paired = false);
 
 // pairs.cpp
 
@@ -185,12 +226,13 @@ struct Patch {
 };
 
 /// Transforms a tile of input, whose missing pixels are zero. Point p goes to v + p * point_stride, in whole vectors.
-void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride);
+void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride);
 /// A piece of a panel of weights: [tap in the plane][depth][columns, in whole vectors].
 struct WinogradWeights {
   int kernel;
   const void* data;
-  bool is_half;
+  Format format;
+  /// In elements of the format.
   int64_t tap_stride;
   int64_t depth;
   int64_t columns;
@@ -290,9 +332,26 @@ FormulaLoop loop_of(ir::Formula formula);
 
 // convert.cpp
 
-/// Both convert as many whole vectors as they can, which for most types is none, and return the elements done.
+/// Both return how many elements they have converted, which for most types is none.
 int64_t to_floats(element::Type type, const void* array, int64_t count, float* values);
 int64_t from_floats(element::Type type, const float* values, int64_t count, void* array);
+
+/// Rows of bf16 or u8, less the zero point, as dense rows.
+void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns, float zero_point, float* values);
+
+/// A panel of weights that are (code - zero) * scale. A word holds the codes of neighbouring inputs, lowest first.
+struct Codes {
+  const uint32_t* words;
+  int bits;
+  bool is_signed;
+  /// Null, or a row for each `group` of inputs, which is whole words.
+  const float* scales;
+  const float* zeros;
+  int64_t group;
+};
+
+/// Gives the rows from `first` on, which starts a word, and as many more as end the last word.
+void decode(const Codes& codes, int64_t first, int64_t rows, int64_t columns, float* weights);
 
 // reduce.cpp
 
@@ -363,7 +422,9 @@ struct Axis {
 void copy(size_t element_bytes, const void* source, void* destination, Axis outer, Axis inner);
 /// Joins rows that are shorter than a vector. It may write a vector beyond them.
 void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense);
-/// destination[column][row] = source[row][column], for elements of 2 or 4 bytes. With `places`, the column goes to row
+/// Copies rows of bytes, and fills their last words with zeros.
+void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes);
+/// destination[column][row] = source[row][column], for elements of 1, 2 or 4 bytes. With `places`, the column goes to row
 /// places[column] of the destination.
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places = nullptr);

@@ -117,14 +117,13 @@ void slide_pixels(const WindowRow& w) {
 // Dense pixels of which a vector holds several are one flat row, whose weights repeat.
 bool is_flat(const WindowRow& w) {
   const auto is_dense = [&](int64_t stride) { return stride == w.channels; };
-  return w.kind == Kind::weighted && w.channels < width && width % w.channels == 0 && w.stride == 1 &&
+  return w.kind == Kind::weighted && w.sink.program == nullptr && w.channels < width && width % w.channels == 0 && w.stride == 1 &&
          w.sink_step == 1 && is_dense(w.pixel_stride) && is_dense(w.sink.stride) &&
          (w.sink.residual == nullptr || is_dense(w.sink.residual_stride));
 }
 
 // The pixels fill whole vectors, and none of them reads padding.
 HWY_FLATTEN void slide_flat(const WindowRow& w, int64_t pixel, int64_t pixels) {
-  constexpr hn::RebindToSigned<decltype(floats)> integers;
   const auto channels =
       hn::IndicesFromVec(floats, hn::Iota(integers, 0) & hn::Set(integers, static_cast<int>(w.channels) - 1));
   const auto repeated = [&](const float* values) {

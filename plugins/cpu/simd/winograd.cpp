@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "plugins/cpu/simd/narrow.hpp"
 #include "plugins/cpu/simd/sink.hpp"
 
 namespace tannin::cpu::simd {
@@ -73,22 +74,46 @@ HWY_INLINE void transform_weights(int row, const Tap& tap, Vector (&u)[side]) {
   for (int point = 0; point < side; ++point) u[point] = evaluate<Kernel>(point, [&](int x) { return along[x]; });
 }
 
+// Two bf16 of neighbouring inputs.
+struct Word {
+  float bits;
+};
+
+// A vector of the weights of input k, whose row of the panel would start at k * columns.
+template <typename Weight>
+HWY_INLINE Vector weights_at(const Weight* panel, int64_t k, int64_t columns) { return load(panel + k * columns); }
+
+HWY_INLINE Vector weights_at(const Word* panel, int64_t k, int64_t columns) {
+  const auto both = hn::BitCast(words, load(&panel[(k >> 1) * columns].bits));
+  return hn::BitCast(floats, hn::And(both << hn::Set(words, k % 2 == 0 ? 16 : 0), hn::Set(words, 0xFFFF'0000)));
+}
+
+template <typename Body>
+HWY_INLINE void with_format(Format format, const Body& body) {
+  if constexpr (HWY_TARGET == HWY_AVX3) {
+    if (format == Format::bf16) return body(Word());
+  }
+  format == Format::f16 ? body(Half()) : body(float());
+}
+
 template <int Kernel, int FirstRow, typename Weight>
 HWY_FLATTEN void weights_of(const WinogradWeights w, float* u, int64_t point_stride) {
-  for (int64_t i = 0; i < w.depth * w.columns; i += width) {
+  for (int64_t k = 0; k < w.depth; ++k) {
+for (int64_t column = 0; column < w.columns; column += width) {
     Vector taps[Kernel * Kernel];
     TANNIN_UNROLL
     for (int tap = 0; tap < Kernel * Kernel; ++tap)
-      taps[tap] = load(static_cast<const Weight*>(w.data) + tap * w.tap_stride + i);
-    float* point = u + i;
+      taps[tap] = weights_at(static_cast<const Weight*>(w.data) + tap * w.tap_stride + column, k, w.columns);
+float* point = u + k * w.columns + column;
     TANNIN_UNROLL
     for (int row = FirstRow; row < FirstRow + side / 2; ++row) {
       Vector line[side];
       transform_weights<Kernel>(row, [&](int tap) { return taps[tap]; }, line);
       TANNIN_UNROLL
       for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point);
-    }
-  }
+ }
+ }
+ }
 }
 
 // Six sums for each tile, beside a row of weights and what it is made from.
@@ -103,11 +128,11 @@ HWY_FLATTEN void products_of(const WinogradProducts& p, int64_t tile, int64_t co
   for_tile(sums, [&](Vector& sum, int x, int t) { sum = p.adds ? load(m(x, t)) : zero(); });
   const auto* weights = static_cast<const Weight*>(w.data) + column;
   const float* v = p.v + Row * side * p.v_stride + tile * winograd_few_depth;
-  for (int64_t k = 0; k < w.depth; ++k, weights += w.columns, ++v, ahead += fetched) {
+  for (int64_t k = 0; k < w.depth; ++k, ++v, ahead += fetched) {
     __builtin_prefetch(ahead, 0, 2);
     __builtin_prefetch(ahead + cache_line, 0, 2);
     Vector u[side];
-    transform_weights<3>(Row, [&](int tap) { return load(weights + tap * w.tap_stride); }, u);
+    transform_weights<3>(Row, [&](int tap) { return weights_at(weights + tap * w.tap_stride, k, w.columns); }, u);
     for_tile(sums, [&](Vector& sum, int x, int t) {
       sum = hn::MulAdd(all(v[x * p.v_stride + t * winograd_few_depth]), u[x], sum);
     });
@@ -124,7 +149,7 @@ template <typename Weight>
 void multiply_few(const WinogradProducts& p) {
   static constexpr auto loops = make_products<Weight>(std::make_index_sequence<side * tiles_at_once>());
   const WinogradWeights& w = p.weights;
-  const int64_t step_bytes = w.columns * sizeof(Weight);
+  const int64_t step_bytes = w.columns * (w.format == Format::f32 ? 4 : 2);
   const int64_t fetched = std::min<int64_t>(step_bytes, 2 * cache_line);
   const int64_t parts = (step_bytes + fetched - 1) / fetched;
   int64_t pass = 0;
@@ -144,8 +169,8 @@ void multiply_few(const WinogradProducts& p) {
 constexpr bool has_bit(uint32_t bits, int bit) { return ((bits >> bit) & 1U) != 0; }
 constexpr bool is_whole(const Patch& patch, int size) { return (patch.ys & patch.xs) == (1U << size) - 1; }
 
-template <bool IsWhole>
-HWY_FLATTEN void input_of(const float* input, Patch patch, int64_t channels, float* v, int64_t point_stride) {
+template <bool IsWhole, typename Element>
+HWY_FLATTEN void input_of(const Element* input, Patch patch, int64_t channels, float* v, int64_t point_stride) {
   for_parts(channels, [&](int64_t channel, auto part) {
     Vector down[side][side];
     TANNIN_UNROLL
@@ -206,23 +231,25 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
 
 }  // namespace
 
-void winograd_input(const float* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride) {
-  (is_whole(patch, side) ? input_of<true> : input_of<false>)(input, patch, channels, v, point_stride);
+void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride) {
+  const auto from = [&]<typename Element>(const Element* pixels) {
+(is_whole(patch, side) ? input_of<true, Element> : input_of<false, Element>)(pixels, patch, channels, v, point_stride);
+};
+type == element::bf16 ? from(static_cast<const Bf16*>(input)) : from(static_cast<const float*>(input));
 }
 
 void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride) {
   with_constant<2, 3, 5>(weights.kernel, [&](auto size) {
-    const auto as = [&]<typename Weight>(Weight) {
+    with_format(weights.format, [&]<typename Weight>(Weight) {
       (half == 0 ? weights_of<size, 0, Weight> : weights_of<size, side / 2, Weight>)(weights, u, point_stride);
-    };
-    weights.is_half ? as(Half()) : as(float());
+    });
   });
 }
 
 const int64_t winograd_few_tiles = tiles_at_once > 1 ? 3 * tiles_at_once : 2;
 
 void winograd_products(const WinogradProducts& products) {
-  products.weights.is_half ? multiply_few<Half>(products) : multiply_few<float>(products);
+  with_format(products.weights.format, [&]<typename Weight>(Weight) { multiply_few<Weight>(products); });
 }
 
 void winograd_output(int kernel, const float* m, int64_t point_stride, int64_t columns, const Sink& sink,

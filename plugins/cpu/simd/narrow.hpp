@@ -1,0 +1,60 @@
+#pragma once
+
+// Loads and stores of tensors that are held as bf16 or as bytes.
+
+#include "plugins/cpu/simd/lanes.hpp"
+
+namespace tannin::cpu::simd {
+
+using Bf16 = hwy::bfloat16_t;
+
+/// Elements of one or two bytes, each in a lane of its own.
+template <typename T>
+HWY_INLINE Integers load_integers(const T* from, auto part) {
+  constexpr hn::Rebind<T, decltype(floats)> narrow;
+  if (part.count == width) return hn::PromoteTo(integers, hn::LoadU(narrow, from));
+#if HWY_TARGET == HWY_AVX3
+  return hn::PromoteTo(integers, hn::MaskedLoad(hn::FirstN(narrow, part.count), narrow, from));
+#else
+  T copy[width] = {};
+  std::memcpy(copy, from, part.count * sizeof(T));
+  return hn::PromoteTo(integers, hn::LoadU(narrow, copy));
+#endif
+}
+
+/// Keeps the low bits of each lane.
+template <typename T>
+HWY_INLINE void store_integers(Integers x, T* to, const Part& part) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(T) == 1) _mm_mask_storeu_epi8(to, part.mask.raw, _mm512_maskz_cvtepi32_epi8(0xFFFF, x.raw));
+  if constexpr (sizeof(T) == 2) _mm256_mask_storeu_epi16(to, part.mask.raw, _mm512_maskz_cvtepi32_epi16(0xFFFF, x.raw));
+#else
+  constexpr hn::Rebind<T, decltype(floats)> narrow;
+  T copy[width];
+  hn::StoreU(hn::TruncateTo(narrow, hn::BitCast(words, x)), narrow, part.count < width ? copy : to);
+  if (part.count < width) std::memcpy(to, copy, part.count * sizeof(T));
+#endif
+}
+
+HWY_INLINE Vector load(const uint8_t* from, auto part) { return hn::ConvertTo(floats, load_integers(from, part)); }
+HWY_INLINE Vector load(const int8_t* from, auto part) { return hn::ConvertTo(floats, load_integers(from, part)); }
+HWY_INLINE Vector load(const Bf16* from, auto part) {
+  return hn::BitCast(floats, hn::ShiftLeft<16>(load_integers(reinterpret_cast<const uint16_t*>(from), part)));
+}
+
+/// These round to nearest even. A byte saturates, and NaN gives 0.
+HWY_INLINE void store(Vector x, Bf16* to, const Part& part) {
+  store_integers(hn::ShiftRight<16>(hn::BitCast(integers, round_bf16(x))), reinterpret_cast<uint16_t*>(to), part);
+}
+HWY_INLINE void store(Vector x, uint8_t* to, const Part& part) {
+  store_integers(hn::NearestInt(hn::Min(hn::IfThenElseZero(x > zero(), x), all(255))), to, part);
+}
+
+/// Calls body(a value of the C++ type) for f32, bf16 or u8.
+template <typename Body>
+HWY_INLINE void with_type(element::Type type, const Body& body) {
+  if (type == element::u8) return body(uint8_t());
+  type == element::bf16 ? body(Bf16()) : body(float());
+}
+
+}  // namespace tannin::cpu::simd
