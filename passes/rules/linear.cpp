@@ -145,7 +145,7 @@ Rule unflattened_matmul() {
           }};
 }
 
-// rows * weights^T + bias, which nothing but the one user reads.
+// rows * weights + bias, which nothing but the one user reads.
 struct Projection {
   const Node* matmul;
   const Node* add;
@@ -153,7 +153,8 @@ struct Projection {
 
   Value rows() const { return matmul->inputs[0]; }
   const ir::Constant& weights() const { return *matmul->inputs[1].fact().constant; }
-  int64_t width() const { return weights().sizes()[0]; }
+  bool is_transposed() const { return matmul->attributes.flag("transpose_b"); }
+int64_t width() const { return weights().sizes()[is_transposed() ? 0 : 1]; }
 };
 
 std::optional<Projection> projection_of(Value value) {
@@ -164,9 +165,10 @@ std::optional<Projection> projection_of(Value value) {
   }
   const Node& matmul = *found.matmul;
   if (!matmul.is("MatMul") || matmul.outputs[0].uses.size() != 1 || !is_constant(matmul.inputs[1])) return std::nullopt;
-  if (matmul.attributes.flag("transpose_a") || !matmul.attributes.flag("transpose_b")) return std::nullopt;
   const ir::Constant& weights = found.weights();
-  if (weights.sizes().size() != 2 || weights.count() * weights.stored_type().bitwidth() % 8 != 0) return std::nullopt;
+  // Weights that are joined as they are read would no longer be known as codes.
+if (matmul.attributes.flag("transpose_a") || (!found.is_transposed() && weights.compression() != nullptr)) return std::nullopt;
+  if (weights.sizes().size() != 2 || weights.stored_type().size() > sizeof(float) || weights.count() == 0 || weights.count() * weights.stored_type().bitwidth() % 8 != 0) return std::nullopt;
   if (found.bias) {
     const bool is_row =
         is_constant(found.bias) && rank_of(found.bias) > 0 && dims_of(found.bias).back().is(found.width());
@@ -175,7 +177,32 @@ std::optional<Projection> projection_of(Value value) {
   return rank_of(value) == rank_of(found.rows()) ? std::optional(found) : std::nullopt;
 }
 
-// (x a^T + p, x b^T + q) = split(x [a; b]^T + [p, q])
+// Matrices side by side, joined as they are read.
+ir::Constant beside(const std::vector<ir::Constant>& parts) {
+  int64_t width = 0;
+  for (const ir::Constant& part : parts) width += part.sizes()[1];
+  const auto read = [=](int64_t first, std::span<float> values) {
+    const int64_t last = first + std::ssize(values);
+    const int64_t first_row = first / width;
+    const int64_t rows = ir::ceil_div(last, width) - first_row;
+    std::vector<float> block;
+    int64_t left = 0;
+    for (const ir::Constant& part : parts) {
+      const int64_t own = part.sizes()[1];
+      block.resize(rows * own);
+      part.read(first_row * own, block);
+      for (int64_t row = 0; row < rows; ++row) {
+        const int64_t start = (first_row + row) * width + left;
+        const int64_t from = std::max(start, first);
+        if (const int64_t to = std::min(start + own, last); from < to) std::copy_n(&block[row * own + from - start], to - from, &values[from - first]);
+      }
+      left += own;
+    }
+  };
+  return ir::Constant(parts[0].stored_type(), {parts[0].sizes()[0], width}, read).widened(parts[0].type());
+}
+
+// (x a + p, x b + q) = split(x [a, b] + [p, q])
 Values merged(Graph& graph, const std::vector<Projection>& projections) {
   const size_t first = graph.nodes().size();
   std::vector<ir::Constant> weights;
@@ -189,8 +216,8 @@ Values merged(Graph& graph, const std::vector<Projection>& projections) {
                   : graph.add_constant(ir::make_tensor(each.weights().type(), {each.width()}, Ints(each.width()))));
   }
   const Node& model = *projections.front().matmul;
-  Value all =
-      graph.add("MatMul", {model.inputs[0], graph.add_constant(ir::Constant::stack(weights))}, model.attributes);
+  const ir::Constant joined = projections.front().is_transposed() ? ir::Constant::stack(weights) : beside(weights);
+Value all = graph.add("MatMul", {model.inputs[0], graph.add_constant(joined)}, model.attributes);
   if (std::ranges::any_of(projections, [](const Projection& each) { return each.add != nullptr; })) {
     all = graph.add("Add", {all, graph.add("Concat", biases, {{"axis", int64_t{0}}})});
   }
@@ -214,7 +241,7 @@ Replacement merged_projections(Match& m) {
   Ints places;
   for (const int i : {0, 1, 2}) {
     const std::optional<Projection> each = projection_of(m.input(i));
-    if (each && has_one_use(m.input(i)) && each->rows() == values->rows() &&
+    if (each && has_one_use(m.input(i)) && each->rows() == values->rows() && each->is_transposed() == values->is_transposed() &&
         each->weights().stored_type() == values->weights().stored_type()) {
       siblings.push_back(*each);
       places.push_back(i);
