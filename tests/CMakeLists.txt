@@ -44,6 +44,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_test(NAME cpu_${set} COMMAND cpu_tests --gtest_brief=1)
     set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
   endforeach()
+  # These differ from a set above only in how they multiply bytes.
+  foreach(set IN ITEMS AVX512 AVX2_VNNI)
+    add_test(NAME cpu_${set} COMMAND cpu_tests --gtest_brief=1 --gtest_filter=*int8:*Bytes*)
+    set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
+  endforeach()
 endif()
 
 add_subdirectory(drop_in)

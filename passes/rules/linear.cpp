@@ -154,7 +154,7 @@ struct Projection {
   Value rows() const { return matmul->inputs[0]; }
   const ir::Constant& weights() const { return *matmul->inputs[1].fact().constant; }
   bool is_transposed() const { return matmul->attributes.flag("transpose_b"); }
-int64_t width() const { return weights().sizes()[is_transposed() ? 0 : 1]; }
+  int64_t width() const { return weights().sizes()[is_transposed() ? 0 : 1]; }
 };
 
 std::optional<Projection> projection_of(Value value) {
@@ -167,8 +167,11 @@ std::optional<Projection> projection_of(Value value) {
   if (!matmul.is("MatMul") || matmul.outputs[0].uses.size() != 1 || !is_constant(matmul.inputs[1])) return std::nullopt;
   const ir::Constant& weights = found.weights();
   // Weights that are joined as they are read would no longer be known as codes.
-if (matmul.attributes.flag("transpose_a") || (!found.is_transposed() && weights.compression() != nullptr)) return std::nullopt;
-  if (weights.sizes().size() != 2 || weights.stored_type().size() > sizeof(float) || weights.count() == 0 || weights.count() * weights.stored_type().bitwidth() % 8 != 0) return std::nullopt;
+  if (matmul.attributes.flag("transpose_a") || (!found.is_transposed() && weights.compression() != nullptr))
+    return std::nullopt;
+  if (weights.sizes().size() != 2 || weights.stored_type().size() > sizeof(float) || weights.count() == 0 ||
+      weights.count() * weights.stored_type().bitwidth() % 8 != 0)
+    return std::nullopt;
   if (found.bias) {
     const bool is_row =
         is_constant(found.bias) && rank_of(found.bias) > 0 && dims_of(found.bias).back().is(found.width());
@@ -194,7 +197,8 @@ ir::Constant beside(const std::vector<ir::Constant>& parts) {
       for (int64_t row = 0; row < rows; ++row) {
         const int64_t start = (first_row + row) * width + left;
         const int64_t from = std::max(start, first);
-        if (const int64_t to = std::min(start + own, last); from < to) std::copy_n(&block[row * own + from - start], to - from, &values[from - first]);
+        if (const int64_t to = std::min(start + own, last); from < to)
+          std::copy_n(&block[row * own + from - start], to - from, &values[from - first]);
       }
       left += own;
     }
@@ -217,7 +221,7 @@ Values merged(Graph& graph, const std::vector<Projection>& projections) {
   }
   const Node& model = *projections.front().matmul;
   const ir::Constant joined = projections.front().is_transposed() ? ir::Constant::stack(weights) : beside(weights);
-Value all = graph.add("MatMul", {model.inputs[0], graph.add_constant(joined)}, model.attributes);
+  Value all = graph.add("MatMul", {model.inputs[0], graph.add_constant(joined)}, model.attributes);
   if (std::ranges::any_of(projections, [](const Projection& each) { return each.add != nullptr; })) {
     all = graph.add("Add", {all, graph.add("Concat", biases, {{"axis", int64_t{0}}})});
   }
@@ -241,7 +245,8 @@ Replacement merged_projections(Match& m) {
   Ints places;
   for (const int i : {0, 1, 2}) {
     const std::optional<Projection> each = projection_of(m.input(i));
-    if (each && has_one_use(m.input(i)) && each->rows() == values->rows() && each->is_transposed() == values->is_transposed() &&
+    if (each && has_one_use(m.input(i)) && each->rows() == values->rows() &&
+        each->is_transposed() == values->is_transposed() &&
         each->weights().stored_type() == values->weights().stored_type()) {
       siblings.push_back(*each);
       places.push_back(i);

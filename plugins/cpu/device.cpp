@@ -135,9 +135,9 @@ class CpuDevice final : public runtime::Device {
   AnyMap properties() const override {
     const std::string threads = std::to_string(system::describe_processor().threads);
     std::vector<std::string> capabilities{"FP32", "WINOGRAD"};
-if (simd::extensions.has_bf16) capabilities.emplace_back("BF16");
-if (simd::multiplies_bytes) capabilities.emplace_back("INT8");
-return {{"FULL_DEVICE_NAME", system::processor_name()},
+    if (simd::extensions.has_bf16) capabilities.emplace_back("BF16");
+    if (simd::multiplies_bytes) capabilities.emplace_back("INT8");
+    return {{"FULL_DEVICE_NAME", system::processor_name()},
             {"DEVICE_ARCHITECTURE", system::processor_architecture()},
             {"DEVICE_TYPE", "integrated"},
             {"OPTIMIZATION_CAPABILITIES", capabilities},
@@ -155,6 +155,6 @@ return {{"FULL_DEVICE_NAME", system::processor_name()},
 }  // namespace tannin::cpu
 
 void tannin_discover_cpu(tannin::runtime::Discovery& discovery, tannin::cpu::Extensions extensions) {
-tannin::cpu::simd::extensions = extensions;
+  tannin::cpu::simd::extensions = extensions;
   discovery.devices.push_back(std::make_shared<tannin::cpu::CpuDevice>());
 }

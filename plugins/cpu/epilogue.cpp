@@ -10,7 +10,8 @@ using Kind = simd::Program::Step::Kind;
 std::span<const SinkStep> formula_in(std::span<const SinkStep> steps) {
   size_t count = 0;
   const auto take = [&](std::initializer_list<Kind> kinds) {
-    if (count == steps.size() || (steps[count].residual != nullptr && steps[count].residual->type != element::f32)) return;
+    if (count == steps.size() || (steps[count].residual != nullptr && steps[count].residual->type != element::f32))
+      return;
     count += std::ranges::count(kinds, steps[count].step.kind);
   };
   take({Kind::multiply});
@@ -30,17 +31,21 @@ bool Epilogue::can_apply(const ir::Chain& chain) {
 
 std::optional<int> Epilogue::overwritable_input(const ir::Node& node) {
   const auto has_rank = [](ir::Value input) { return input.fact().shape.has_value(); };
-  if (node.epilogue_inputs == 0 || !node.outputs[0].fact.shape || !std::ranges::all_of(node.inputs, has_rank)) return {};
-  const SinkSteps found = sink_steps_of(node.epilogue, {node.outputs[0].fact.dims(), [&](int i) { return node.inputs[i].fact().dims(); }});
+  if (node.epilogue_inputs == 0 || !node.outputs[0].fact.shape || !std::ranges::all_of(node.inputs, has_rank))
+    return {};
+  const SinkSteps found =
+      sink_steps_of(node.epilogue, {node.outputs[0].fact.dims(), [&](int i) { return node.inputs[i].fact().dims(); }});
   const auto residual = std::ranges::find_if(found.steps, &SinkStep::residual);
-  // Floats are written before the interpreter reads its operands. 
-  const bool is_read_first = node.outputs[0].fact.type != element::f32 || end_of(formula_in(found.steps)) == node.epilogue.size();
+  // Floats are written before the interpreter reads its operands.
+  const bool is_read_first =
+      node.outputs[0].fact.type != element::f32 || end_of(formula_in(found.steps)) == node.epilogue.size();
   return residual != found.steps.end() && is_read_first ? std::optional(residual->residual->index) : std::nullopt;
 }
 
 Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : target_(operands.outputs[0]) {
   const ir::Chain& chain = operands.call.node().epilogue;
-  const SinkSteps found = sink_steps_of(chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
+  const SinkSteps found = sink_steps_of(
+      chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
   const std::span<const SinkStep> formula = formula_in(found.steps);
   const bool is_narrow = target_->type != element::f32;
   const bool has_more = is_narrow || end_of(formula) < chain.size();
@@ -72,9 +77,16 @@ void Epilogue::use_formula(std::span<const SinkStep> steps, const Operands& oper
   using Activation = simd::Sink::Activation;
   for (const SinkStep& each : steps) {
     const Kind kind = each.step.kind;
-    if (each.operand != nullptr) read_columns(kind == Kind::multiply ? sink_.scale : kind == Kind::add ? sink_.bias : sink_.slope, *each.operand, operands);
+    if (each.operand != nullptr)
+      read_columns(kind == Kind::multiply ? sink_.scale
+                   : kind == Kind::add    ? sink_.bias
+                                          : sink_.slope,
+                   *each.operand, operands);
     if (each.residual != nullptr) residual_ = operands.inputs[each.residual->index];
-    sink_.activation = kind == Kind::leaky ? Activation::leaky : kind == Kind::clamp ? Activation::clamp : kind == Kind::hswish ? Activation::hswish : Activation::none;
+    sink_.activation = kind == Kind::leaky    ? Activation::leaky
+                       : kind == Kind::clamp  ? Activation::clamp
+                       : kind == Kind::hswish ? Activation::hswish
+                                              : Activation::none;
     sink_.low = each.step.low;
     sink_.high = each.step.high;
   }

@@ -1,6 +1,5 @@
 #pragma once
 
-
 #include <optional>
 
 #include "plugins/cpu/interpreter.hpp"

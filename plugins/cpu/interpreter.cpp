@@ -50,9 +50,9 @@ bool Interpreter::can_run(const ir::Chain& chain) {
 }
 
 Interpreter::Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, const View* head) {
- stream_of(*operands.outputs[0]);
+  stream_of(*operands.outputs[0]);
   translate(chain, first_step, operands, {Place::Kind::stream, head != nullptr ? stream_of(*head) : 0});
-merge_axes(head == nullptr);
+  merge_axes(head == nullptr);
   // Short rows fill vectors badly, so a tile without gaps is run as one row.
   for (Stream& stream : std::span(streams_).subspan(1)) {
     const int64_t stride = stream.strides[row_sizes_.size() - 1];

@@ -22,7 +22,7 @@ class Interpreter {
   /// Without one, the rows and columns are the longest that the operands allow, and not the output's own.
   Interpreter(const ir::Chain& chain, size_t first_step, const Operands& operands, const View* head);
 
-int64_t rows() const { return ir::product(row_sizes_); }
+  int64_t rows() const { return ir::product(row_sizes_); }
   int64_t columns() const { return columns_; }
   int64_t steps() const { return std::ssize(steps_); }
   void run(const Block& block) const;
@@ -50,7 +50,7 @@ int64_t rows() const { return ir::product(row_sizes_); }
   };
 
   void translate(const ir::Chain& chain, size_t first_step, const Operands& operands, Place head);
- int stream_of(const View& view);
+  int stream_of(const View& view);
   void merge_axes(bool may_reshape);
   void run_tile(const int64_t* offsets, int64_t rows, int64_t row_step, int64_t columns) const;
 

@@ -42,15 +42,17 @@ size_t Job::queue_bytes() const {
              : std::ranges::max_element(stages_, {}, &Stage::scratch)->scratch * machine.threads * sizeof(float);
 }
 
-void Job::place_in_shared(View& view) { shared_views_.emplace_back(&view, reserve_shared(std::max<int64_t>(view.count(), 1))); }
+void Job::place_in_shared(View& view) {
+  shared_views_.emplace_back(&view, reserve_shared(std::max<int64_t>(view.count(), 1)));
+}
 
 void Job::bind(const runtime::Buffer* scratch, size_t offset) {
   if (scratch != nullptr) shared_ = reinterpret_cast<float*>(scratch->host() + offset);
-for (const auto& [view, place] : shared_views_) {
-  view->buffer = scratch;
-  view->offset = offset + place * sizeof(float);
-}
-for (const auto& action : when_bound_) action();
+  for (const auto& [view, place] : shared_views_) {
+    view->buffer = scratch;
+    view->offset = offset + place * sizeof(float);
+  }
+  for (const auto& action : when_bound_) action();
 }
 
 }  // namespace tannin::cpu

@@ -88,12 +88,12 @@ class Job : public runtime::Task {
   float* shared(int64_t offset) const { return shared_ + offset; }
 
   /// Gives a dense view of floats a place in that memory.
-void place_in_shared(View& view);
-/// For what depends on where the views lie. 
-void when_bound(std::function<void()> action) { when_bound_.push_back(std::move(action)); }
+  void place_in_shared(View& view);
+  /// For what depends on where the views lie.
+  void when_bound(std::function<void()> action) { when_bound_.push_back(std::move(action)); }
 
-size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
-size_t queue_bytes() const override;
+  size_t scratch_bytes() const override { return shared_layout_.size() * sizeof(float); }
+  size_t queue_bytes() const override;
   void bind(const runtime::Buffer* scratch, size_t offset) override;
   std::string algorithm() const override { return algorithm_; }
   void qualify(const std::string& word) { algorithm_ = word + " " + algorithm_; }
@@ -107,8 +107,8 @@ size_t queue_bytes() const override;
   std::vector<Stage> stages_;
   ScratchLayout shared_layout_;
   float* shared_ = nullptr;
-std::vector<std::pair<View*, int64_t>> shared_views_;
-std::vector<std::function<void()>> when_bound_;
+  std::vector<std::pair<View*, int64_t>> shared_views_;
+  std::vector<std::function<void()>> when_bound_;
 };
 
 /// Only valid while running.

@@ -45,7 +45,7 @@ class Packing {
   const Panels& panels() const { return panels_; }
   int64_t depth() const { return depth_; }
   simd::Format format() const { return format_; }
-bool is_half() const { return format_ == simd::Format::f16; }
+  bool is_half() const { return format_ == simd::Format::f16; }
   int64_t element_bytes() const { return is_half() ? 2 : 4; }
   int64_t bytes() const { return shape_.groups * panels_.total_width() * depth_ * element_bytes(); }
 

@@ -10,7 +10,7 @@ constexpr int64_t least_paired_rows = 16;
 
 // Threads that share out the columns each balance all the rows.
 bool may_pair(const Machine& machine, const Weights& weights, const Multiplier::Products& p) {
-const int64_t columns = weights.panels().total_width();
+  const int64_t columns = weights.panels().total_width();
   return weights.may_pair() && p.has_plain_rows && p.count == 1 && p.rows >= least_paired_rows &&
          Pairing::pays(p.depth, machine.splits_columns(p.rows, columns) ? columns / machine.threads : columns);
 }
@@ -24,7 +24,8 @@ struct Balanced {
 
 }  // namespace
 
-Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Packing& packing, bool is_paired)
+Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Packing& packing,
+               bool is_paired)
     : products_(products),
       rows_(rows),
       panels_(packing.panels().count()),
@@ -73,13 +74,13 @@ Multiplier::Multiplier(Job& job, const Weights& weights, const Products& p)
   layout_.add<Balanced>(1);
   partial_ = layout_.add(tiling_.most_rows() * weights.panels().widest());
   const bool may_be_paired = may_pair(machine_, weights, p);
-if (may_be_paired || weights.has_codes()) block_ = layout_.add(simd::pair_block * weights.panels().widest());
+  if (may_be_paired || weights.has_codes()) block_ = layout_.add(simd::pair_block * weights.panels().widest());
   if (weights.has_codes()) {
     job.qualify("decoding");
   } else if (weights.packing().format() == simd::Format::bf16 || weights.packing().format() == simd::Format::i8) {
     job.qualify(weights.packing().format() == simd::Format::i8 ? "int8" : "bf16");
   } else if (may_be_paired) {
-if (pairing_ != nullptr) job.qualify("paired");
+    if (pairing_ != nullptr) job.qualify("paired");
     joined_ = layout_.add(p.depth);
     balanced_ = layout_.add(tiling_.most_rows() * round_up(p.depth, simd::pair_block));
     terms_ = layout_.add<simd::PairedRow>(tiling_.most_rows());
@@ -113,9 +114,12 @@ bool Multiplier::balance(Range rows, const simd::Gemm& whole, float* scratch) co
 // The sums and the sink of a block of depth whose weights are floats in L1.
 simd::Gemm Multiplier::block_of(const simd::Gemm& whole, Range depths, float* scratch) const {
   const bool is_last = depths.last == whole.segments * whole.depth;
-  return {.rows = whole.rows, .columns = whole.columns, .depth = depths.size(), .is_last = is_last,
-  .partial = depths.first > 0 ? scratch + partial_ : nullptr,
-  .c = is_last ? whole.c : simd::Sink{scratch + partial_, round_up(whole.columns, simd::lanes)}};
+  return {.rows = whole.rows,
+          .columns = whole.columns,
+          .depth = depths.size(),
+          .is_last = is_last,
+          .partial = depths.first > 0 ? scratch + partial_ : nullptr,
+          .c = is_last ? whole.c : simd::Sink{scratch + partial_, round_up(whole.columns, simd::lanes)}};
 }
 
 void Multiplier::multiply_pairs(int64_t panel, const simd::Gemm& whole, float* scratch) const {
@@ -125,7 +129,8 @@ void Multiplier::multiply_pairs(int64_t panel, const simd::Gemm& whole, float* s
   for (int64_t first = 0; first < depth; first += simd::pair_block) {
     const Range depths{first, std::min(depth, first + simd::pair_block)};
     const simd::Pairs pairs{reinterpret_cast<simd::PairedRow*>(scratch + terms_), &pairing_->column_terms[column],
-                            &pairing_->column_factors[column], static_cast<float>(depths.size()) / static_cast<float>(depth)};
+                            &pairing_->column_factors[column],
+                            static_cast<float>(depths.size()) / static_cast<float>(depth)};
     simd::Gemm g = block_of(whole, depths, scratch);
     g.a = scratch + balanced_ + first * whole.rows;
     g.b = pairing_->block(weights_.packing(), weights_.at(0, 0), panel, depths, scratch + block_);
@@ -159,7 +164,7 @@ void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
   const int64_t groups =
       std::max<int64_t>(1, std::min(whole.segments, ceil_div(whole.segments * whole.depth, most_depth)));
   simd::Gemm g = whole;
-for (int64_t group = 0; group < groups; ++group) {
+  for (int64_t group = 0; group < groups; ++group) {
     const Range segments = part_of(whole.segments, groups, group);
     for (int64_t cut = 0; cut < cuts; ++cut) {
       const Range depths = part_of(whole.depth, cuts, cut, 16);
@@ -173,7 +178,7 @@ for (int64_t group = 0; group < groups; ++group) {
         g.a = whole.a + depths.first * whole.a_step;
       }
       g.c = g.is_last ? whole.c : simd::Sink{partial, width};
- g.c_rows = g.is_last ? whole.c_rows : nullptr;
+      g.c_rows = g.is_last ? whole.c_rows : nullptr;
       g.ahead_bytes = g.segments * g.depth * step_bytes;
       g.ahead = static_cast<const std::byte*>(g.b) + g.ahead_bytes;
       simd::gemm(g);

@@ -41,8 +41,10 @@ class Reader {
   // Whether this argument of the step is the only reader of the value.
   bool follows(size_t step, int value, size_t argument = 0) const {
     int64_t uses = 0;
-    for (const ir::Instruction& each : chain_) uses += std::ranges::count_if(each.arguments, [=](const Operand& x) { return is(x, value); });
-    return uses == 1 && step < chain_.size() && argument < chain_[step].arguments.size() && is(chain_[step].arguments[argument], value);
+    for (const ir::Instruction& each : chain_)
+      uses += std::ranges::count_if(each.arguments, [=](const Operand& x) { return is(x, value); });
+    return uses == 1 && step < chain_.size() && argument < chain_[step].arguments.size() &&
+           is(chain_[step].arguments[argument], value);
   }
 
   std::optional<SinkStep> next() {
@@ -56,18 +58,23 @@ class Reader {
 
   std::optional<SinkStep> plain_step(const ir::Instruction& instruction) const {
     const std::vector<Operand>& x = instruction.arguments;
-    const auto by_column = [&](Kind kind) { return shapes_.is_per_column(x[1]) ? std::optional(SinkStep{{kind}, &x[1]}) : std::nullopt; };
+    const auto by_column = [&](Kind kind) {
+      return shapes_.is_per_column(x[1]) ? std::optional(SinkStep{{kind}, &x[1]}) : std::nullopt;
+    };
     switch (instruction.formula) {
       case Formula::multiply: return by_column(Kind::multiply);
       case Formula::leaky_relu: return by_column(Kind::leaky);
       case Formula::add:
         // With one row, a residual is also a bias, and counts as that unless there has just been one.
-if (!shapes_.is_whole(x[1]) || (shapes_.is_per_column(x[1]) && (value_ == head || chain_[value_].formula != Formula::add))) return by_column(Kind::add);
+        if (!shapes_.is_whole(x[1]) ||
+            (shapes_.is_per_column(x[1]) && (value_ == head || chain_[value_].formula != Formula::add)))
+          return by_column(Kind::add);
         return SinkStep{.step = {Kind::residual}, .residual = &x[1]};
       case Formula::relu: return SinkStep{{.kind = Kind::clamp, .low = 0, .high = INFINITY}};
       case Formula::clamp:
         if (!is_number(x[1]) || !is_number(x[2])) return std::nullopt;
-        return SinkStep{{.kind = Kind::clamp, .low = static_cast<float>(x[1].value), .high = static_cast<float>(x[2].value)}};
+        return SinkStep{
+            {.kind = Kind::clamp, .low = static_cast<float>(x[1].value), .high = static_cast<float>(x[2].value)}};
       case Formula::hswish: return SinkStep{{Kind::hswish}};
       case Formula::swish: return SinkStep{{Kind::swish}};
       case Formula::round_u8: return SinkStep{{Kind::round_u8}};
@@ -79,15 +86,19 @@ if (!shapes_.is_whole(x[1]) || (shapes_.is_per_column(x[1]) && (value_ == head |
 
   // value + (convert(residual) * operand + shift), where the last two are optional. Leaves `place` at the sum.
   std::optional<SinkStep> narrow_residual(size_t& place) const {
-    if (place >= chain_.size() || chain_[place].formula != Formula::convert || chain_[place].type != element::f32) return std::nullopt;
+    if (place >= chain_.size() || chain_[place].formula != Formula::convert || chain_[place].type != element::f32)
+      return std::nullopt;
     const Operand& residual = chain_[place++].arguments[0];
-    if (!shapes_.is_whole(residual) || (residual.type != element::u8 && residual.type != element::bf16)) return std::nullopt;
+    if (!shapes_.is_whole(residual) || (residual.type != element::u8 && residual.type != element::bf16))
+      return std::nullopt;
     const auto take = [&](Formula formula) -> const Operand* {
-      const bool fits = follows(place, static_cast<int>(place) - 1) && chain_[place].formula == formula && shapes_.is_per_column(chain_[place].arguments[1]);
+      const bool fits = follows(place, static_cast<int>(place) - 1) && chain_[place].formula == formula &&
+                        shapes_.is_per_column(chain_[place].arguments[1]);
       return fits ? &chain_[place++].arguments[1] : nullptr;
     };
     const SinkStep step{{Kind::residual}, take(Formula::multiply), take(Formula::add), &residual};
-    const bool is_added = follows(place, value_) && follows(place, static_cast<int>(place) - 1, 1) && chain_[place].formula == Formula::add;
+    const bool is_added = follows(place, value_) && follows(place, static_cast<int>(place) - 1, 1) &&
+                          chain_[place].formula == Formula::add;
     return is_added ? std::optional(step) : std::nullopt;
   }
 
@@ -107,7 +118,9 @@ bool EpilogueShapes::is_per_column(const Operand& x) const {
          std::all_of(dims.begin(), dims.end() - 1, [](const ir::Dim& dim) { return dim.is(1); });
 }
 
-bool EpilogueShapes::is_whole(const Operand& x) const { return x.kind == Operand::Kind::input && same(of_input(x.index), output); }
+bool EpilogueShapes::is_whole(const Operand& x) const {
+  return x.kind == Operand::Kind::input && same(of_input(x.index), output);
+}
 
 SinkSteps sink_steps_of(const ir::Chain& chain, const EpilogueShapes& shapes) { return Reader(chain, shapes).read(); }
 

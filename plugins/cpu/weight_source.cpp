@@ -89,7 +89,8 @@ const std::byte* WeightSource::read_words(const Packing& packing, Range rows, st
       input = input + runs == shape_.inputs ? 0 : input + runs;
     }
   };
-  format_ == Format::bf16 ? from(reinterpret_cast<const uint16_t*>(memory)) : from(reinterpret_cast<const uint8_t*>(memory));
+  format_ == Format::bf16 ? from(reinterpret_cast<const uint16_t*>(memory))
+                          : from(reinterpret_cast<const uint8_t*>(memory));
   return reinterpret_cast<std::byte*>(result);
 }
 

@@ -17,7 +17,8 @@ class WeightSource {
   const std::byte* read(const Packing& packing, Range rows, float* memory) const;
 
  private:
-  WeightSource(ir::Constant constant, WeightShape shape, simd::Format format) : constant_(std::move(constant)), shape_(std::move(shape)), format_(format) {}
+  WeightSource(ir::Constant constant, WeightShape shape, simd::Format format)
+      : constant_(std::move(constant)), shape_(std::move(shape)), format_(format) {}
 
   int64_t per_word() const;
   const std::byte* read_words(const Packing& packing, Range rows, std::byte* memory) const;

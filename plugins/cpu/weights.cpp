@@ -1,7 +1,5 @@
 #include "plugins/cpu/weights.hpp"
 
-
-
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
 #include "system/memory.hpp"
@@ -23,7 +21,8 @@ int64_t space_of(const PackedWeights& weights) { return round_up(weights.packing
 
 void pack_rows(const PackedWeights& weights, Range rows, float* staging) {
   const Packing& packing = weights.packing;
-  packing.pack(rows, weights.source->read(packing, rows, staging), packing.row_length(), const_cast<std::byte*>(weights.data));
+  packing.pack(rows, weights.source->read(packing, rows, staging), packing.row_length(),
+               const_cast<std::byte*>(weights.data));
 }
 
 // They are the products with a row of ones.
@@ -33,16 +32,21 @@ void sum_columns(PackedWeights& weights) {
   const std::vector<uint32_t> ones(packing.depth(), 0x0101'0101);
   for (int64_t group = 0; group < packing.shape().groups; ++group) {
     for (int64_t panel = 0; panel < panels.count(); ++panel) {
-      simd::gemm({.rows = 1, .columns = panels.width(panel), .depth = packing.depth(), .a = reinterpret_cast<const float*>(ones.data()),
-      .b = weights.data + packing.offset(group, panel), .format = simd::Format::i8,
-      .c = {&weights.sums[group * panels.total_width() + panels.columns(panel).first]}});
+      simd::gemm({.rows = 1,
+                  .columns = panels.width(panel),
+                  .depth = packing.depth(),
+                  .a = reinterpret_cast<const float*>(ones.data()),
+                  .b = weights.data + packing.offset(group, panel),
+                  .format = simd::Format::i8,
+                  .c = {&weights.sums[group * panels.total_width() + panels.columns(panel).first]}});
     }
   }
 }
 
 }  // namespace
 
-const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape, const WeightUse& use) {
+const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
+                                      const WeightUse& use) {
   for (auto [same, end] = by_source_.equal_range(source.get()); same != end; ++same) {
     if (same->second.shape == shape && same->second.use == use) return *same->second.weights;
   }
@@ -53,25 +57,31 @@ const PackedWeights& WeightStore::add(const std::shared_ptr<const ir::Constant>&
   } else if (weights == nullptr) {
     weights = &place(WeightSource::of_floats(*source, shape, use.may_stay_half));
     // Whole numbers are summed exactly, and pairs would round them.
-    weights->may_pair = allows_pairs_ && use.may_pair && shape.groups == 1 && source->stored_type().is_real() && Pairing::pays(weights->packing.depth(), shape.outputs);
+    weights->may_pair = allows_pairs_ && use.may_pair && shape.groups == 1 && source->stored_type().is_real() &&
+                        Pairing::pays(weights->packing.depth(), shape.outputs);
   }
   by_source_.emplace(source.get(), Entry{shape, use, weights});
   return *weights;
 }
 
-PackedWeights& WeightStore::place(WeightSource source) { return weights_.emplace_back(PackedWeights{source.packing(), std::move(source)}); }
+PackedWeights& WeightStore::place(WeightSource source) {
+  return weights_.emplace_back(PackedWeights{source.packing(), std::move(source)});
+}
 
 // Null unless they are one matrix of small integers, with scales for runs of whole words along the depth.
 PackedWeights* WeightStore::place_codes(const ir::Constant& constant, const WeightShape& shape) {
   const ir::Compression* compression = constant.stored_type() == element::f32 ? constant.compression() : nullptr;
   const ir::Constant codes = (compression != nullptr ? compression->codes : constant).as_stored();
-  if (shape.groups != 1 || codes.count() == 0 || !codes.type().is_integral_number() || codes.type().bitwidth() > 8) return nullptr;
+  if (shape.groups != 1 || codes.count() == 0 || !codes.type().is_integral_number() || codes.type().bitwidth() > 8)
+    return nullptr;
   const int64_t group = compression != nullptr ? compression->group : shape.inputs;
   const bool has_nibbles = codes.type().bitwidth() == 4 && !shape.inputs_first && group % 8 == 0;
   const element::Type type = has_nibbles ? codes.type() : codes.type().is_signed() ? element::i8 : element::u8;
   PackedWeights::Codes held{type, group};
   if (compression != nullptr) {
-    if (compression->inner != (shape.inputs_first ? shape.outputs : 1) || shape.inputs % group != 0 || (group % 4 != 0 && group != shape.inputs)) return nullptr;
+    if (compression->inner != (shape.inputs_first ? shape.outputs : 1) || shape.inputs % group != 0 ||
+        (group % 4 != 0 && group != shape.inputs))
+      return nullptr;
     WeightShape by_group = shape;
     by_group.inputs /= group;
     held.scales = &place(WeightSource::of_floats(compression->scales, by_group, false));
@@ -115,12 +125,11 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
 }
 
 void WeightStore::survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger) {
-  
   run_alone({std::ssize(weights_), 0,
              [&](int64_t index, float*) {
                PackedWeights& weights = weights_[index];
                if (!weights.sums.empty()) sum_columns(weights);
-if (weights.may_pair) weights.pairing = Pairing::of(weights.packing, weights.data);
+               if (weights.may_pair) weights.pairing = Pairing::of(weights.packing, weights.data);
              }},
             threads, ledger);
 }
@@ -143,8 +152,15 @@ Weights::Weights(const PackedWeights* constant, const WeightShape& shape, const 
 
 simd::Codes Weights::codes(int64_t panel) const {
   const PackedWeights::Codes& codes = *constant_->codes;
-  const auto panel_of = [=](const PackedWeights* part) { return part != nullptr ? reinterpret_cast<const float*>(part->data + part->packing.offset(0, panel)) : nullptr; };
-  return {reinterpret_cast<const uint32_t*>(at(0, panel)), static_cast<int>(codes.type.bitwidth()), codes.type.is_signed(), panel_of(codes.scales), panel_of(codes.zeros), codes.group};
+  const auto panel_of = [=](const PackedWeights* part) {
+    return part != nullptr ? reinterpret_cast<const float*>(part->data + part->packing.offset(0, panel)) : nullptr;
+  };
+  return {reinterpret_cast<const uint32_t*>(at(0, panel)),
+          static_cast<int>(codes.type.bitwidth()),
+          codes.type.is_signed(),
+          panel_of(codes.scales),
+          panel_of(codes.zeros),
+          codes.group};
 }
 
 std::unique_ptr<runtime::Buffer> upload_in_parallel(const ir::Constant& constant, int threads,

@@ -49,7 +49,8 @@ class WeightStore {
   explicit WeightStore(const Machine& machine) : allows_pairs_(machine.allows_winograd) {}
 
   /// The result has no data until `fill`.
-  const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape, const WeightUse& use);
+  const PackedWeights& add(const std::shared_ptr<const ir::Constant>& source, const WeightShape& shape,
+                           const WeightUse& use);
   /// What `fill` allocates.
   size_t bytes() const;
   /// Streams every weight from its file into its place, and lets go of the sources.
@@ -57,14 +58,14 @@ class WeightStore {
 
  private:
   struct Entry {
-WeightShape shape;
-WeightUse use;
-const PackedWeights* weights;
-};
+    WeightShape shape;
+    WeightUse use;
+    const PackedWeights* weights;
+  };
 
-PackedWeights& place(WeightSource source);
-PackedWeights* place_codes(const ir::Constant& constant, const WeightShape& shape);
-void survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
+  PackedWeights& place(WeightSource source);
+  PackedWeights* place_codes(const ir::Constant& constant, const WeightShape& shape);
+  void survey(int threads, const std::shared_ptr<runtime::Ledger>& ledger);
 
   bool allows_pairs_;
   std::deque<PackedWeights> weights_;
@@ -81,15 +82,17 @@ class Weights {
   const Packing& packing() const { return constant_ != nullptr ? constant_->packing : *own_; }
   const Panels& panels() const { return packing().panels(); }
   /// Unlike `pairing`, it is known before the weights have been read.
-bool may_pair() const { return constant_ != nullptr && constant_->may_pair; }
-/// Null if products with these weights are not to be paired.
+  bool may_pair() const { return constant_ != nullptr && constant_->may_pair; }
+  /// Null if products with these weights are not to be paired.
   const Pairing* pairing() const { return constant_ != nullptr && constant_->pairing ? &*constant_->pairing : nullptr; }
   bool has_codes() const { return constant_ != nullptr && constant_->codes; }
 
-/// These three are only valid while running.
-simd::Codes codes(int64_t panel) const;
-const float* sums(int64_t group, int64_t panel) const { return &constant_->sums[group * panels().total_width() + panels().columns(panel).first]; }
-const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
+  /// These three are only valid while running.
+  simd::Codes codes(int64_t panel) const;
+  const float* sums(int64_t group, int64_t panel) const {
+    return &constant_->sums[group * panels().total_width() + panels().columns(panel).first];
+  }
+  const std::byte* at(int64_t group, int64_t panel, int64_t tap = 0) const {
     const auto* data = constant_ != nullptr ? constant_->data : reinterpret_cast<std::byte*>(job_.shared(offset_));
     return data + packing().offset(group, panel, tap);
   }

@@ -28,7 +28,8 @@ class WordRows {
 
 /// Whether there are kernels that read tensors of this type as they are.
 inline bool is_readable(element::Type type) {
-  return type == element::f32 || (type == element::bf16 && simd::extensions.has_bf16) || (type == element::u8 && simd::multiplies_bytes);
+  return type == element::f32 || (type == element::bf16 && simd::extensions.has_bf16) ||
+         (type == element::u8 && simd::multiplies_bytes);
 }
 
 /// Whether the GEMM kernel has the arithmetic for a product's two operands, with sums of so many terms.

@@ -96,9 +96,12 @@ TEST_F(Attention, ItsProjectionsMergeAndItsTransposesCancel) {
 }
 
 TEST_F(Attention, ProjectionsMergeWithTheirWeightsEitherWayRound) {
-  const auto project = [&] { return (x.matmul(s.weights({8, 8})) + s.weights({8})).viewed({0, 0, 2, 4}).transposed({0, 2, 1, 3}); };
+  const auto project = [&] {
+    return (x.matmul(s.weights({8, 8})) + s.weights({8})).viewed({0, 0, 2, 4}).transposed({0, 2, 1, 3});
+  };
   const Term q = project(), k = project(), v = project();
-  EXPECT_EQ(kernels(q.apply("ScaledDotProductAttention", {k, v}), {{{2, 5, 8}}}), "MatMul(add) VariadicSplit Attention MatMul(add+add)");
+  EXPECT_EQ(kernels(q.apply("ScaledDotProductAttention", {k, v}), {{{2, 5, 8}}}),
+            "MatMul(add) VariadicSplit Attention MatMul(add+add)");
 }
 
 TEST_F(Attention, MasksAreAddedOrSelected) {

@@ -32,8 +32,9 @@ testing::AssertionResult Trial::matches(const std::vector<ir::Ints>& sizes, doub
 testing::AssertionResult Trial::matches_on(const std::vector<Tensor>& inputs, double tolerance) {
   if (!runner_) {
     settings.profiling = true;
-    runner_.emplace(graph, device_, settings);
-    reference_.emplace(graph, "REFERENCE");
+    runner_.emplace(compile(graph, device_, settings, {precision}));
+    reference_.emplace(is_held_to_emulation ? compile(graph, device_, {.accuracy = true}, {precision, true})
+                                            : compile(graph, "REFERENCE"));
   }
   const std::vector<Tensor> outputs = runner_->run(inputs);
   steps_ = 0;

@@ -32,6 +32,10 @@ class Trial {
 
   ir::Graph graph;
   runtime::Settings settings;
+  /// The device's; the reference computes in f32.
+  element::Type precision = element::f32;
+  /// The device's own emulation of narrow kernels stands in for the reference.
+  bool is_held_to_emulation = false;
 
  private:
   std::string device_;

@@ -15,8 +15,11 @@ constexpr double most_phases = 1 << 16;
 bool can_read(const ir::Call& call, const ir::Convolution& c) {
   const element::Type type = call.input(0).type;
   if (type == element::f32) return call.input(1).type == type;
-  if (has_small_groups(c)) return call.node().widens_inputs && is_readable(type) && (call.input(1).constant || call.input(1).type == element::f32);
-  const bool has_few_channels = (type == element::bf16 && c.inputs < 8) || (c.taps() > 1 && 4 * c.outputs <= simd::lanes);
+  if (has_small_groups(c))
+    return call.node().widens_inputs && is_readable(type) &&
+           (call.input(1).constant || call.input(1).type == element::f32);
+  const bool has_few_channels =
+      (type == element::bf16 && c.inputs < 8) || (c.taps() > 1 && 4 * c.outputs <= simd::lanes);
   // Each phase of a transposed convolution would need the sums of its own weights.
   return !has_few_channels && can_multiply(call, c.taps() * c.inputs) && !(c.transposed && call.node().zero_point != 0);
 }
@@ -47,10 +50,10 @@ Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(1).constant;
   const bool may_be_tiled = c.kernel[1] > 1 && c.kernel[1] == c.kernel[2] && c.kernel[2] <= 5 && c.strides[2] == 1;
   const WeightUse use{.in_words = call.input(0).type != element::f32 && !has_small_groups(c),
-.may_stay_half = !has_few_outputs(c),
-.may_pair = !c.transposed && !has_small_groups(c) && !may_be_tiled};
+                      .may_stay_half = !has_few_outputs(c),
+                      .may_pair = !c.transposed && !has_small_groups(c) && !may_be_tiled};
   const PackedWeights* packed = constant ? &store.add(constant, shape, use) : nullptr;
-const auto prepare = [=](const Machine& machine, const Operands& operands) {
+  const auto prepare = [=](const Machine& machine, const Operands& operands) {
     return prepare_fastest(machine, {operands, c, shape, packed, phases_of(window_of(operands.call), c.transposed)});
   };
   return {.prepare = prepare, .kept_input = constant ? 1 : -1, .takes_row_strides = constant != nullptr};

@@ -17,7 +17,7 @@ struct ConvolutionProblem {
   std::vector<Phase> phases;
 
   element::Type input_type() const { return operands.inputs[0]->type; }
-int64_t images() const { return operands.inputs[0]->sizes[0]; }
+  int64_t images() const { return operands.inputs[0]->sizes[0]; }
 };
 
 /// An algorithm's estimate of its cycles on one core, which is infinite if it cannot run the problem, and its job.
@@ -42,8 +42,9 @@ std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const Convolution
 /// What the jobs of all algorithms hold.
 class ConvolutionJob : public Job {
  protected:
-  ConvolutionJob(const Machine& machine, const ConvolutionProblem& problem, std::string algorithm, bool allows_program = true)
- : Job(machine, std::move(algorithm)),
+  ConvolutionJob(const Machine& machine, const ConvolutionProblem& problem, std::string algorithm,
+                 bool allows_program = true)
+      : Job(machine, std::move(algorithm)),
         c(problem.convolution),
         phases(problem.phases),
         images(problem.images()),

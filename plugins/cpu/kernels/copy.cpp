@@ -84,8 +84,7 @@ class Copy {
     if (others_.empty()) return;
     const auto along_source = std::ranges::find(others_, 1, &Axis::from);
     // A transpose costs the same however little of its square is filled.
-    transposes_ = inner_.to == 1 && std::abs(inner_.from) > 1 && along_source != others_.end() &&
-                  element_bytes_ <= 4 &&
+    transposes_ = inner_.to == 1 && std::abs(inner_.from) > 1 && along_source != others_.end() && element_bytes_ <= 4 &&
                   std::min(inner_.size, simd::lanes) * std::min(along_source->size, simd::lanes) >= 2 * simd::lanes;
     const auto longest = std::ranges::max_element(others_, {}, &Axis::size);
     const auto chosen = transposes_ ? along_source : others_.back().size < short_axis ? longest : others_.end() - 1;

@@ -26,13 +26,15 @@ class DirectJob final : public ConvolutionJob {
   DirectJob(const Machine& machine, const ConvolutionProblem& problem)
       : ConvolutionJob(machine, problem, is_pointwise(problem.phases) ? "gemm" : "indirect gemm"),
         a_(*this, input, c.groups),
-is_pointwise_(is_pointwise(phases)),
+        is_pointwise_(is_pointwise(phases)),
         // Few channels make a segment too short to pay for its pointers, but neighbouring taps lie side by side.
         joins_taps_(a_.depth() < 16 && a_.stride() == a_.depth() && phases[0].axes[2].tap_step == 1),
-        multiplier_(*this, weights, {c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
-                most(phases, &Phase::taps) * a_.depth(), !c.transposed, problem.operands.call.node().zero_point}),
-padding_(a_.depth() * (joins_taps_ ? c.kernel[2] : 1), std::bit_cast<float>(problem.operands.call.node().zero_point * 0x0101'0101U)) {
-const int64_t rows = multiplier_.tiling().most_rows();
+        multiplier_(*this, weights,
+                    {c.groups * std::ssize(phases), images * most(phases, &Phase::positions),
+                     most(phases, &Phase::taps) * a_.depth(), !c.transposed, problem.operands.call.node().zero_point}),
+        padding_(a_.depth() * (joins_taps_ ? c.kernel[2] : 1),
+                 std::bit_cast<float>(problem.operands.call.node().zero_point * 0x0101'0101U)) {
+    const int64_t rows = multiplier_.tiling().most_rows();
     const int64_t taps = is_pointwise_ ? 0 : most(phases, &Phase::taps);
     ScratchLayout layout;
     layout.add(multiplier_.scratch());
@@ -70,7 +72,8 @@ const int64_t rows = multiplier_.tiling().most_rows();
       table[i] = padding_.data();
       if (line == nullptr || inside.size() <= 0) continue;
       std::copy_n(padding_.data(), span * a_.depth(), edges);
-      std::memcpy(edges + (inside.first - x) * a_.depth(), line + inside.first * a_.depth(), inside.size() * a_.depth() * sizeof(float));
+      std::memcpy(edges + (inside.first - x) * a_.depth(), line + inside.first * a_.depth(),
+                  inside.size() * a_.depth() * sizeof(float));
       table[i] = std::exchange(edges, edges + span * a_.depth());
     }
   }
@@ -120,7 +123,7 @@ const int64_t rows = multiplier_.tiling().most_rows();
       const Range own = weights.panels().columns(panel);
       const Range columns{group * c.outputs + own.first, group * c.outputs + own.last};
       g.columns = columns.size();
-      
+
       g.c = sink.from(g.c_rows != nullptr ? 0 : rows.first, columns.first);
       multiplier_.multiply({group, panel, phase.first_tap}, rows, g, scratch);
       if (g.c_rows == nullptr) {
@@ -134,9 +137,9 @@ const int64_t rows = multiplier_.tiling().most_rows();
   }
 
   WordRows a_;
-bool is_pointwise_;
+  bool is_pointwise_;
   bool joins_taps_;
-  
+
   Multiplier multiplier_;
   std::vector<float> padding_;
   int64_t table_;
@@ -149,7 +152,7 @@ double cycles(const Machine& /*machine*/, const ConvolutionProblem& problem) {
   // With one vector of outputs, each FMA needs a load of its own.
   const double slowdown = c.outputs <= simd::lanes ? 1.3 : 1;
   const int64_t words = ceil_div(c.inputs * static_cast<int64_t>(problem.input_type().size()), sizeof(float));
-double total = 0;
+  double total = 0;
   for (const Phase& phase : problem.phases) {
     total += product_cycles(1.0 * problem.images() * phase.positions(),
                             phase.taps() * (words + (words < 16 ? 1 : 3)) + 8, Panels(c.outputs));

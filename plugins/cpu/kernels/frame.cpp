@@ -49,7 +49,7 @@ class FrameJob final : public Job {
       : Job(machine, "frame"),
         planes_(operands.inputs.begin(), operands.inputs.begin() + operands.call.input_count()),
         channels_(operands.outputs[0]->row_length()),
-        epilogue_(operands),
+        epilogue_(*this, operands),
         filters_(frame_filters(operands.call)),
         columns_(filters_[1].indices) {
     const std::string& conversion = operands.call.attributes().text("conversion");

@@ -37,15 +37,16 @@ class MatMulJob final : public Job {
         b_positions_(ir::broadcast_positions(p_.batch, p_.b_batch)),
         b_(constant, shape_of_b(operands.call), operands.inputs[1], *this),
         epilogue_(*this, operands),
-        multiplier_(*this, b_, {ir::product(p_.batch), p_.m, depth(), !p_.transpose_a, operands.call.node().zero_point}) {
+        multiplier_(*this, b_,
+                    {ir::product(p_.batch), p_.m, depth(), !p_.transpose_a, operands.call.node().zero_point}) {
     add_stage(multiplier_.tiling().chunks(), multiplier_.scratch(),
               [this](int64_t chunk, float* scratch) { run(multiplier_.tiling().chunk(chunk), scratch); });
   }
 
  private:
-int64_t depth() const { return p_.transpose_a ? p_.k : a_.depth(); }
+  int64_t depth() const { return p_.transpose_a ? p_.k : a_.depth(); }
 
-void run(const Tiling::Chunk& chunk, float* scratch) const {
+  void run(const Tiling::Chunk& chunk, float* scratch) const {
     simd::Gemm g{.rows = chunk.rows.size(),
                  .depth = depth(),
                  .a_stride = p_.transpose_a ? 1 : a_.stride(),
@@ -60,7 +61,7 @@ void run(const Tiling::Chunk& chunk, float* scratch) const {
     for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
       const Range columns = b_.panels().columns(panel);
       g.columns = columns.size();
-      
+
       g.c = sink.from(row, columns.first);
       multiplier_.multiply({b_positions_[chunk.product], panel}, chunk.rows, g, scratch);
       epilogue_.finish({row, g.rows, columns});
@@ -77,18 +78,21 @@ void run(const Tiling::Chunk& chunk, float* scratch) const {
   Multiplier multiplier_;
 };
 
-bool supports(const ir::Call& call) { if (!call.node().is("MatMul") || !call.input(0).shape || !call.input(1).shape) return false;
-if (call.input(0).type == element::f32) return can_multiply(call, 0);
-// A word is neighbours in a row.
-const bool has_rows = call.input(0).rank() == 1 || !call.attributes().flag("transpose_a");
-return has_rows && call.input(1).constant && can_multiply(call, shape_of_b(call).inputs);}
+bool supports(const ir::Call& call) {
+  if (!call.node().is("MatMul") || !call.input(0).shape || !call.input(1).shape) return false;
+  if (call.input(0).type == element::f32) return can_multiply(call, 0);
+  // A word is neighbours in a row.
+  const bool has_rows = call.input(0).rank() == 1 || !call.attributes().flag("transpose_a");
+  return has_rows && call.input(1).constant && can_multiply(call, shape_of_b(call).inputs);
+}
 
 bool has_columns(const ir::Call& call) { return call.input(1).rank() > 1; }
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const auto& constant = call.input(1).constant;
-  const WeightUse use{.in_words = call.input(0).type != element::f32, .may_stay_half = true, .may_stay_codes = true, .may_pair = true};
-const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), use) : nullptr;
+  const WeightUse use{
+      .in_words = call.input(0).type != element::f32, .may_stay_half = true, .may_stay_codes = true, .may_pair = true};
+  const PackedWeights* b = constant ? &store.add(constant, shape_of_b(call), use) : nullptr;
   // With one panel, a row is read whole before any of it is written.
   const bool is_row_by_row = b != nullptr && b->packing.shape().groups == 1 && b->packing.panels().count() == 1 &&
                              !call.attributes().flag("transpose_a");

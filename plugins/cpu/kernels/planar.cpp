@@ -236,7 +236,8 @@ double cycles(const Machine& machine, const ConvolutionProblem& problem) {
   const ir::Convolution& c = problem.convolution;
   // With one tap there are too few products to pay for turning the input, unless most lanes would lie idle.
   const bool may_pay = c.taps() > 1 || 4 * c.outputs < simd::lanes;
-  return has_few_outputs(c) && may_pay && problem.input_type() == element::f32 ? Plan(machine, problem).cycles : INFINITY;
+  return has_few_outputs(c) && may_pay && problem.input_type() == element::f32 ? Plan(machine, problem).cycles
+                                                                               : INFINITY;
 }
 
 std::unique_ptr<Job> prepare(const Machine& machine, const ConvolutionProblem& problem) {

@@ -17,7 +17,8 @@ class WideLines {
     int64_t last_use;
   };
 
-  WideLines(std::span<Slot> slots, float* memory, int64_t line_floats) : slots_(slots), memory_(memory), line_floats_(line_floats) {
+  WideLines(std::span<Slot> slots, float* memory, int64_t line_floats)
+      : slots_(slots), memory_(memory), line_floats_(line_floats) {
     std::ranges::fill(slots_, Slot{});
   }
 
@@ -44,10 +45,10 @@ template <typename Complete>
 void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t channels, const Epilogue& epilogue,
                const Complete& complete) {
   const auto& [depth, height, width] = phase.axes;
-const View& input = *operands.inputs[0];
-const auto element_bytes = static_cast<int64_t>(input.type.size());
-const bool is_narrow = input.type != element::f32;
-const auto zero_point = static_cast<float>(operands.call.node().zero_point);
+  const View& input = *operands.inputs[0];
+  const auto element_bytes = static_cast<int64_t>(input.type.size());
+  const bool is_narrow = input.type != element::f32;
+  const auto zero_point = static_cast<float>(operands.call.node().zero_point);
 
   const int64_t lines = input.sizes[0] * phase.lines();
 
@@ -60,23 +61,25 @@ const auto zero_point = static_cast<float>(operands.call.node().zero_point);
   const int64_t most_inputs = std::min(depth.taps, depth.input_size) * std::min(height.taps, height.input_size);
   layout.add<float*>(most_inputs);
   const int64_t taps_offset = layout.add<int64_t>(most_inputs);
-const int64_t slots = is_narrow ? most_inputs : 0;
-const int64_t line_floats = round_up(width.input_size * std::min(input.row_length(), ceil_div(vectors_in(channels), parts) * simd::lanes), 16);
-const int64_t slots_offset = layout.add<WideLines::Slot>(slots);
-const int64_t lines_offset = layout.add(slots * line_floats);
+  const int64_t slots = is_narrow ? most_inputs : 0;
+  const int64_t line_floats = round_up(
+      width.input_size * std::min(input.row_length(), ceil_div(vectors_in(channels), parts) * simd::lanes), 16);
+  const int64_t slots_offset = layout.add<WideLines::Slot>(slots);
+  const int64_t lines_offset = layout.add(slots * line_floats);
 
   job.add_loop(parts * lines, cycles, layout.size(), [=, &input, &epilogue](Range items, float* scratch) {
     const PhaseAxis& across = phase.axes[2];
     auto* inputs = reinterpret_cast<const float**>(scratch);
     auto* first_taps = reinterpret_cast<int64_t*>(scratch + taps_offset);
     const simd::Sink& sink = epilogue.sink();
-    WideLines wide({reinterpret_cast<WideLines::Slot*>(scratch + slots_offset), static_cast<size_t>(slots)}, scratch + lines_offset, line_floats);
-simd::WindowRow row{.inputs = inputs,
+    WideLines wide({reinterpret_cast<WideLines::Slot*>(scratch + slots_offset), static_cast<size_t>(slots)},
+                   scratch + lines_offset, line_floats);
+    simd::WindowRow row{.inputs = inputs,
                         .first_taps = first_taps,
                         .new_inputs = ahead > 0 ? phase.axes[1].input_step : 0,
                         .pixels_ahead = ahead,
                         .width = across.input_size,
-                        
+
                         .first = across.input(across.positions.first, 0),
                         .stride = across.input_step,
                         .taps = across.taps,
@@ -87,15 +90,17 @@ simd::WindowRow row{.inputs = inputs,
       const Line line(phase, item % lines);
       const Range own = part_of(channels, parts, item / lines, simd::lanes);
       const Range read{own.first * input.row_length() / channels, own.last * input.row_length() / channels};
-row.pixel_stride = is_narrow ? read.size() : input.row_stride;
-row.input_count = 0;
+      row.pixel_stride = is_narrow ? read.size() : input.row_stride;
+      row.input_count = 0;
       for (int64_t z = 0, tap = phase.first_tap; z < phase.axes[0].taps; ++z) {
         for (int64_t y = 0; y < phase.axes[1].taps; ++y, tap += across.taps) {
           const int64_t pixel = line.input_pixel(z, y);
           if (pixel < 0) continue;
           const std::byte* start = data_of<std::byte>(input) + (pixel * input.row_stride + read.first) * element_bytes;
-const auto widen = [&](float* floats) { simd::widen_rows(input.type, start, input.row_stride, row.width, read.size(), zero_point, floats); };
-inputs[row.input_count] = is_narrow ? wide.get(start, widen) : reinterpret_cast<const float*>(start);
+          const auto widen = [&](float* floats) {
+            simd::widen_rows(input.type, start, input.row_stride, row.width, read.size(), zero_point, floats);
+          };
+          inputs[row.input_count] = is_narrow ? wide.get(start, widen) : reinterpret_cast<const float*>(start);
           first_taps[row.input_count++] = tap;
         }
       }
@@ -164,7 +169,8 @@ class PoolingJob final : public Job {
 // An average of bytes that stays bytes is an op on integers.
 bool can_read(const ir::Call& call) {
   const element::Type type = call.input(0).type;
-  return type == element::f32 || (is_readable(type) && (call.node().widens_inputs || pooling_of(call) == ir::Pooling::max));
+  return type == element::f32 ||
+         (is_readable(type) && (call.node().widens_inputs || pooling_of(call) == ir::Pooling::max));
 }
 
 }  // namespace
@@ -173,8 +179,10 @@ std::unique_ptr<Job> prepare_depthwise(const Machine& machine, const Convolution
   return std::make_unique<DepthwiseJob>(machine, problem);
 }
 
-const Family pooling_family{
-    [](const ir::Call& call) { return call.node().channels_last && pooling_of(call) && call.input(0).shape && can_read(call); },
-    [](const ir::Call&, WeightStore&) { return Recipe{prepare<PoolingJob>}; }, always};
+const Family pooling_family{[](const ir::Call& call) {
+                              return call.node().channels_last && pooling_of(call) && call.input(0).shape &&
+                                     can_read(call);
+                            },
+                            [](const ir::Call&, WeightStore&) { return Recipe{prepare<PoolingJob>}; }, always};
 
 }  // namespace tannin::cpu

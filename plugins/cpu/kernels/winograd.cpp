@@ -73,9 +73,11 @@ class WinogradJob final : public ConvolutionJob {
             p_.panels.width(in_phase)};
   }
 
-  const std::byte* input_at(int64_t group, int64_t channel) const { return data_of<std::byte>(input) + (group * c.inputs + channel) * input_bytes_; }
+  const std::byte* input_at(int64_t group, int64_t channel) const {
+    return data_of<std::byte>(input) + (group * c.inputs + channel) * input_bytes_;
+  }
 
-Range channels_of(int64_t piece) const {
+  Range channels_of(int64_t piece) const {
     return {piece * p_.piece_channels, std::min(c.inputs, (piece + 1) * p_.piece_channels)};
   }
 
@@ -85,8 +87,8 @@ Range channels_of(int64_t piece) const {
     auto* strips = reinterpret_cast<simd::Wishes::Strip*>(scratch + strips_);
     simd::Wishes wishes{strips, strips};
     double lines = 0;
-    const auto wish = [&](const void* data, int64_t size, int64_t stride, int64_t channels, const simd::Patch& patch, int64_t step,
-                          int64_t pixels) {
+    const auto wish = [&](const void* data, int64_t size, int64_t stride, int64_t channels, const simd::Patch& patch,
+                          int64_t step, int64_t pixels) {
       const int64_t runs = stride * step == channels ? 1 : pixels;
       for (uint32_t ys = patch.ys; ys != 0; ys &= ys - 1) {
         const int64_t first = (patch.first + std::countr_zero(ys) * patch.y_step) * stride;
@@ -102,7 +104,8 @@ Range channels_of(int64_t piece) const {
     }
     const simd::Sink sink = epilogue.sink().from(0, panel.columns.first);
     for_output_tiles(p_, panel.phase, block, true, [&](const simd::Patch& patch, int64_t, Range xs) {
-      wish(sink.data, sink.data_bytes, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step, xs.size());
+      wish(sink.data, sink.data_bytes, sink.stride, panel.columns.size(), patch, panel.phase.axes[2].output_step,
+           xs.size());
     });
     wishes.pace = lines / (1.0 * pieces_ * points * p_.slices_of(block).size() * p_.tiles_of(block).size());
     return wishes;
@@ -127,7 +130,11 @@ Range channels_of(int64_t piece) const {
   simd::WinogradWeights weights_at(const Panel& panel, int64_t piece, int64_t tap) const {
     const std::byte* data = weights.at(panel.group, panel.in_phase, panel.phase.first_tap + tap) +
                             channels_of(piece).first * panel.width * weight_bytes_;
-    return {p_.kernel,  data, weights.packing().format(), weights.packing().shape().inputs * panel.width, channels_of(piece).size(),
+    return {p_.kernel,
+            data,
+            weights.packing().format(),
+            weights.packing().shape().inputs * panel.width,
+            channels_of(piece).size(),
             panel.width};
   }
 
@@ -146,7 +153,6 @@ Range channels_of(int64_t piece) const {
 
   // v is [piece][point][slice][tile][channel in the piece], in the order that the GEMMs read it.
   void transform_inputs(int64_t group, int64_t block, float* v) const {
-    
     const int64_t stride = input.row_stride;
     for_input_tiles(p_, phases[0], block, false, [&](const simd::Patch& pixels, int64_t row, Range) {
       const simd::Patch patch{pixels.first * stride, pixels.y_step * stride, pixels.x_step * stride, pixels.ys,
@@ -239,8 +245,8 @@ Range channels_of(int64_t piece) const {
   }
 
   WinogradPlan p_;
-int64_t input_bytes_ = static_cast<int64_t>(input.type.size());
-int64_t weight_bytes_ = weights.packing().format() == simd::Format::f32 ? 4 : 2;
+  int64_t input_bytes_ = static_cast<int64_t>(input.type.size());
+  int64_t weight_bytes_ = weights.packing().format() == simd::Format::f32 ? 4 : 2;
   int64_t depth_taps_;
   int64_t pieces_;
   /// From one point to the next in the transformed inputs, the products and the transformed weights.
@@ -253,7 +259,8 @@ int64_t weight_bytes_ = weights.packing().format() == simd::Format::f32 ? 4 : 2;
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  const bool may_run = machine.allows_winograd && problem.input_type() != element::u8 && WinogradPlan::fits(problem.phases);
+  const bool may_run =
+      machine.allows_winograd && problem.input_type() != element::u8 && WinogradPlan::fits(problem.phases);
   return may_run ? WinogradPlan(machine, problem).cycles : INFINITY;
 }
 

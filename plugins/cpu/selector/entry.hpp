@@ -15,4 +15,5 @@ struct Extensions {
 }  // namespace tannin::cpu
 
 /// The entry point of the library for one instruction set.
-extern "C" __attribute__((visibility("default"))) void tannin_discover_cpu(tannin::runtime::Discovery& discovery, tannin::cpu::Extensions extensions);
+extern "C" __attribute__((visibility("default"))) void tannin_discover_cpu(tannin::runtime::Discovery& discovery,
+                                                                           tannin::cpu::Extensions extensions);

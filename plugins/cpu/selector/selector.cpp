@@ -19,7 +19,7 @@ namespace {
 struct InstructionSet {
   std::string name;
   bool is_present;
-Extensions extensions;
+  Extensions extensions;
 };
 
 // Best first.
@@ -35,7 +35,11 @@ std::vector<InstructionSet> instruction_sets() {
   __get_cpuid_count(7, 1, &features, &unused, &unused, &unused);
   const bool avx_vnni = (features & 1U << 4) != 0;
   const bool bf16 = (features & 1U << 5) != 0;
-  return {{"avx512_vnni", avx512 && __builtin_cpu_supports("avx512vnni"), {true, bf16}}, {"avx512", avx512}, {"avx2_vnni", avx2 && avx_vnni, {true}}, {"avx2", avx2}, {"sse4", sse4}};
+  return {{"avx512_vnni", avx512 && __builtin_cpu_supports("avx512vnni"), {true, bf16}},
+          {"avx512", avx512},
+          {"avx2_vnni", avx2 && avx_vnni, {true}},
+          {"avx2", avx2},
+          {"sse4", sse4}};
 #else
   return {{"neon", true}};
 #endif
@@ -61,5 +65,6 @@ InstructionSet choose_instruction_set() {
 void tannin_discover(tannin::runtime::Discovery& discovery) {
   const tannin::cpu::InstructionSet set = tannin::cpu::choose_instruction_set();
   const std::string library = "tannin_cpu_" + set.name.substr(0, set.name.find('_'));
-  reinterpret_cast<decltype(&tannin_discover_cpu)>(tannin::system::load_sibling_symbol(library, "tannin_discover_cpu"))(discovery, set.extensions);
+  reinterpret_cast<decltype(&tannin_discover_cpu)>(tannin::system::load_sibling_symbol(library, "tannin_discover_cpu"))(
+      discovery, set.extensions);
 }

@@ -50,9 +50,11 @@ HWY_FLATTEN int64_t to_floats(element::Type type, const void* array, int64_t cou
   if (type == element::u8) return with(static_cast<const uint8_t*>(array), same);
   if (type == element::i8) return with(static_cast<const int8_t*>(array), same);
   if (type == element::bf16) return with(static_cast<const Bf16*>(array), same);
-  if (type == element::boolean) return with(static_cast<const uint8_t*>(array), [](Vector x) { return hn::Min(x, all(1)); });
+  if (type == element::boolean)
+    return with(static_cast<const uint8_t*>(array), [](Vector x) { return hn::Min(x, all(1)); });
   int64_t i = 0;
-  for (; type == element::f16 && i + width <= count; i += width) store(load(static_cast<const Half*>(array) + i), values + i);
+  for (; type == element::f16 && i + width <= count; i += width)
+    store(load(static_cast<const Half*>(array) + i), values + i);
   return i;
 }
 
@@ -61,12 +63,14 @@ HWY_FLATTEN int64_t from_floats(element::Type type, const float* values, int64_t
     for (int64_t i = 0; i < count; i += width) put(load(values + i, Part(count - i)), array, i, Part(count - i));
     return count;
   };
-  if (type == element::bf16) return with([](Vector x, void* to, int64_t i, const Part& part) { store(x, static_cast<Bf16*>(to) + i, part); });
+  if (type == element::bf16)
+    return with([](Vector x, void* to, int64_t i, const Part& part) { store(x, static_cast<Bf16*>(to) + i, part); });
   if (type == element::i8) return with(store_bytes<int8_t>);
   return type == element::u8 || type == element::boolean ? with(store_bytes<uint8_t>) : 0;
 }
 
-HWY_FLATTEN void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns, float zero_point, float* values) {
+HWY_FLATTEN void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns,
+                            float zero_point, float* values) {
   if (stride == columns) columns *= std::exchange(rows, 1);
   with_type(type, [&]<typename T>(T) {
     const T* row = static_cast<const T*>(array);

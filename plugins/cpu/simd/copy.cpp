@@ -35,8 +35,12 @@ HWY_INLINE Vector get(const float* from, auto part) { return load(from, part); }
 HWY_INLINE void put(Vector x, float* to, const Part& part) { store(x, to, part); }
 
 // Smaller elements travel in four-byte lanes.
-HWY_INLINE Vector get(const std::unsigned_integral auto* from, auto part) { return hn::BitCast(floats, load_integers(from, part)); }
-HWY_INLINE void put(Vector x, std::unsigned_integral auto* to, const Part& part) { store_integers(hn::BitCast(integers, x), to, part); }
+HWY_INLINE Vector get(const std::unsigned_integral auto* from, auto part) {
+  return hn::BitCast(floats, load_integers(from, part));
+}
+HWY_INLINE void put(Vector x, std::unsigned_integral auto* to, const Part& part) {
+  store_integers(hn::BitCast(integers, x), to, part);
+}
 
 // Each round rotates the bits of an element's index by one, so log2(n) rounds transpose a matrix of n columns.
 template <int Columns, int Count>
@@ -147,17 +151,19 @@ void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense) {
 
 HWY_FLATTEN void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes) {
   for (int64_t row = 0; row < rows.size; ++row, source += rows.from, destination += rows.to) {
-    for (int64_t i = 0; i < bytes; i += width) store_integers(load_integers(source + i, Part(bytes - i)), destination + i, Part(padded_bytes - i));
+    for (int64_t i = 0; i < bytes; i += width)
+      store_integers(load_integers(source + i, Part(bytes - i)), destination + i, Part(padded_bytes - i));
   }
 }
 
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places) {
   const auto as = [&]<typename T>(T) {
-transpose_elements(static_cast<const T*>(source), source_stride, rows, columns, static_cast<T*>(destination), destination_stride, places);
-};
-if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
-const auto* from = static_cast<const float*>(source);
+    transpose_elements(static_cast<const T*>(source), source_stride, rows, columns, static_cast<T*>(destination),
+                       destination_stride, places);
+  };
+  if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
+  const auto* from = static_cast<const float*>(source);
   auto* to = static_cast<float*>(destination);
   if (places == nullptr && (rows == 1 || columns == 1)) {
     return copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, destination_stride} : Axis{rows, source_stride, 1});

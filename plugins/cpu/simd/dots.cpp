@@ -33,7 +33,9 @@ struct Bytes : Words {
   template <int Rows, int Vectors>
   static HWY_INLINE void start(Vector (&sums)[Rows][Vectors], const Gemm& g) {
     for_tile(sums, [&](Vector& x, int, int v) {
-      const Integers offsets = g.zero_point == 0 ? hn::Zero(integers) : hn::Set(integers, -g.zero_point) * hn::ConvertTo(integers, load(g.weight_sums + v * width));
+      const Integers offsets = g.zero_point == 0 ? hn::Zero(integers)
+                                                 : hn::Set(integers, -g.zero_point) *
+                                                       hn::ConvertTo(integers, load(g.weight_sums + v * width));
       x = hn::BitCast(floats, offsets);
     });
   }

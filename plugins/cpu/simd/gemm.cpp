@@ -18,50 +18,51 @@ struct Floats {
 struct Paired {
   static constexpr bool is_roomy = true;
 
-// Two steps.
-template <int Rows, int Vectors>
-static HWY_INLINE void add_pairs(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], int64_t k, const float* b) {
-  Vector weights[2][Vectors];
-  for_tile(weights, [&](Vector& x, int step, int v) { x = load(b + (step * Vectors + v) * width); });
-  for_tile(sums, [&](Vector& x, int r, int v) {
-    x = hn::MulAdd(all(a[r][k]) + weights[1][v], all(a[r][k + 1]) + weights[0][v], x);
-  });
-}
-
-template <int Rows, int Vectors>
-static HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const Gemm& g, int64_t first, Fetch& fetch) {
-  const Pairs& pairs = *g.pairs;
-  for_tile(sums, [&](Vector& x, int r, int v) {
-    x = hn::NegMulAdd(all(pairs.share), all(pairs.rows[first + r].term) + load(pairs.column_terms + v * width), x);
-  });
-  const auto* b = static_cast<const float*>(g.b);
-  const float* a[Rows];
-  TANNIN_UNROLL
-  for (int r = 0; r < Rows; ++r) a[r] = g.a + (first + r) * pair_block;
-  const float* next_tile = a[0] + Rows * pair_block;
-  const char* ahead = fetch.address;
-  const int64_t fetched = fetch.bytes;
-  const int64_t end = g.depth / pair_round * pair_round;
-  for (int64_t k = 0; k != end; k += pair_round) {
-    __builtin_prefetch(next_tile + k * Rows);
-    __builtin_prefetch(ahead, 0, 2);
-    if (fetched > cache_line) {
-      __builtin_prefetch(ahead + cache_line, 0, 2);
-      __builtin_prefetch(ahead + 2 * cache_line, 0, 2);
-    }
-    add_pairs(sums, a, k, b);
-    add_products<Floats<float>>(sums, a, k + 2, b + 2 * Vectors * width);
-    b += pair_round * Vectors * width;
-    ahead += fetched;
-  }
-  fetch.address = ahead;
-  if (g.depth - end == 2) add_pairs(sums, a, end, b);
-  if (g.depth - end == 1) add_products<Floats<float>>(sums, a, end, b);
-  if (g.is_last)
+  // Two steps.
+  template <int Rows, int Vectors>
+  static HWY_INLINE void add_pairs(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], int64_t k,
+                                   const float* b) {
+    Vector weights[2][Vectors];
+    for_tile(weights, [&](Vector& x, int step, int v) { x = load(b + (step * Vectors + v) * width); });
     for_tile(sums, [&](Vector& x, int r, int v) {
-      x = x * all(pairs.rows[first + r].factor) * load(pairs.column_factors + v * width);
+      x = hn::MulAdd(all(a[r][k]) + weights[1][v], all(a[r][k + 1]) + weights[0][v], x);
     });
-}
+  }
+
+  template <int Rows, int Vectors>
+  static HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const Gemm& g, int64_t first, Fetch& fetch) {
+    const Pairs& pairs = *g.pairs;
+    for_tile(sums, [&](Vector& x, int r, int v) {
+      x = hn::NegMulAdd(all(pairs.share), all(pairs.rows[first + r].term) + load(pairs.column_terms + v * width), x);
+    });
+    const auto* b = static_cast<const float*>(g.b);
+    const float* a[Rows];
+    TANNIN_UNROLL
+    for (int r = 0; r < Rows; ++r) a[r] = g.a + (first + r) * pair_block;
+    const float* next_tile = a[0] + Rows * pair_block;
+    const char* ahead = fetch.address;
+    const int64_t fetched = fetch.bytes;
+    const int64_t end = g.depth / pair_round * pair_round;
+    for (int64_t k = 0; k != end; k += pair_round) {
+      __builtin_prefetch(next_tile + k * Rows);
+      __builtin_prefetch(ahead, 0, 2);
+      if (fetched > cache_line) {
+        __builtin_prefetch(ahead + cache_line, 0, 2);
+        __builtin_prefetch(ahead + 2 * cache_line, 0, 2);
+      }
+      add_pairs(sums, a, k, b);
+      add_products<Floats<float>>(sums, a, k + 2, b + 2 * Vectors * width);
+      b += pair_round * Vectors * width;
+      ahead += fetched;
+    }
+    fetch.address = ahead;
+    if (g.depth - end == 2) add_pairs(sums, a, end, b);
+    if (g.depth - end == 1) add_products<Floats<float>>(sums, a, end, b);
+    if (g.is_last)
+      for_tile(sums, [&](Vector& x, int r, int v) {
+        x = x * all(pairs.rows[first + r].factor) * load(pairs.column_factors + v * width);
+      });
+  }
 };
 
 const TileSet& tiles_for(Format format, [[maybe_unused]] bool is_paired) {
@@ -98,8 +99,8 @@ int64_t tile_rows(int64_t columns, Format format, bool is_paired) {
 void gemm(const Gemm& g) {
   const int vectors = static_cast<int>((g.columns + width - 1) / width);
   const TileSet& tiles = tiles_for(g.format, g.pairs != nullptr);
-const auto* by_rows = &tiles.loops[(vectors - 1) * most_rows];
-// The tiles are as even as they can be, since a thin one runs below the peak.
+  const auto* by_rows = &tiles.loops[(vectors - 1) * most_rows];
+  // The tiles are as even as they can be, since a thin one runs below the peak.
   const int rows = static_cast<int>(g.rows);
   const int most = rows_for(vectors, tiles.is_roomy);
   const int count = (rows + most - 1) / most;

@@ -10,7 +10,6 @@
 namespace tannin::cpu::simd {
 namespace {
 
-
 // With weights between 2^-30 and 2^30, a scale for rows in this range is a normal number, and so is its inverse.
 constexpr float least_row = 0x1p-90F;
 constexpr float most_row = 0x1p90F;

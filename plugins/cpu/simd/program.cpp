@@ -31,7 +31,8 @@ HWY_INLINE void apply(const Program::Step& step, Vector (&x)[Rows][1], int64_t c
 }
 
 template <int Rows>
-HWY_FLATTEN void run_rows(const float* tile, int vectors, const int64_t* rows, int64_t first, int64_t last_lanes, const Sink& sink) {
+HWY_FLATTEN void run_rows(const float* tile, int vectors, const int64_t* rows, int64_t first, int64_t last_lanes,
+                          const Sink& sink) {
   const Program& program = *sink.program;
   int64_t places[Rows];
   TANNIN_UNROLL
@@ -69,7 +70,8 @@ HWY_FLATTEN void run_rows(const float* tile, int vectors, const int64_t* rows, i
 
 }  // namespace
 
-void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes, const Sink& sink) {
+void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes,
+                 const Sink& sink) {
   for (int first = 0; first < count; first += most_rows) {
     with_constant<1, 2, 3, 4, 5, 6, 7, 8>(std::min(most_rows, count - first), [&](auto taken) {
       run_rows<taken>(tile + first * vectors * width, vectors, rows + first, column, last_lanes, sink);

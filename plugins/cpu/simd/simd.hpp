@@ -68,11 +68,11 @@ struct Sink {
   /// Each write fetches what lies so many elements on, unless that is zero.
   int64_t data_ahead = 0;
   int64_t residual_ahead = 0;
-/// If set, it stands in for the formula, and gives the types of the data and the residual.
-const Program* program = nullptr;
-int64_t column = 0;
-uint8_t data_bytes = sizeof(float);
-uint8_t residual_bytes = sizeof(float);
+  /// If set, it stands in for the formula, and gives the types of the data and the residual.
+  const Program* program = nullptr;
+  int64_t column = 0;
+  uint8_t data_bytes = sizeof(float);
+  uint8_t residual_bytes = sizeof(float);
 
   /// The same sink, with this element as its first.
   Sink from(int64_t row, int64_t first) const {
@@ -83,7 +83,8 @@ uint8_t residual_bytes = sizeof(float);
     if (bias != nullptr) moved.bias += first;
     if (slope != nullptr) moved.slope += first;
     if (residual == nullptr) return moved;
-    moved.residual = reinterpret_cast<const float*>(reinterpret_cast<const std::byte*>(residual) + (row * residual_stride + first) * residual_bytes);
+    moved.residual = reinterpret_cast<const float*>(reinterpret_cast<const std::byte*>(residual) +
+                                                    (row * residual_stride + first) * residual_bytes);
     return moved;
   }
 };
@@ -156,11 +157,11 @@ struct Gemm {
   const void* b = nullptr;
   Format format = Format::f32;
   /// For i8: what is subtracted from each element of a, and the sum of each column's weights over the whole depth.
-int zero_point = 0;
-const float* weight_sums = nullptr;
-/// If not, c is only good as the `partial` of the next block of depth.
-bool is_last = true;
-/// Null, or rows as wide as the panel's.
+  int zero_point = 0;
+  const float* weight_sums = nullptr;
+  /// If not, c is only good as the `partial` of the next block of depth.
+  bool is_last = true;
+  /// Null, or rows as wide as the panel's.
   const float* partial = nullptr;
   Sink c;
   /// If set, row r of the result goes to row c_rows[r] of the sink.
@@ -226,7 +227,8 @@ struct Patch {
 };
 
 /// Transforms a tile of input, whose missing pixels are zero. Point p goes to v + p * point_stride, in whole vectors.
-void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride);
+void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v,
+                    int64_t point_stride);
 /// A piece of a panel of weights: [tap in the plane][depth][columns, in whole vectors].
 struct WinogradWeights {
   int kernel;
@@ -337,7 +339,8 @@ int64_t to_floats(element::Type type, const void* array, int64_t count, float* v
 int64_t from_floats(element::Type type, const float* values, int64_t count, void* array);
 
 /// Rows of bf16 or u8, less the zero point, as dense rows.
-void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns, float zero_point, float* values);
+void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns, float zero_point,
+                float* values);
 
 /// A panel of weights that are (code - zero) * scale. A word holds the codes of neighbouring inputs, lowest first.
 struct Codes {
@@ -424,8 +427,8 @@ void copy(size_t element_bytes, const void* source, void* destination, Axis oute
 void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense);
 /// Copies rows of bytes, and fills their last words with zeros.
 void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes);
-/// destination[column][row] = source[row][column], for elements of 1, 2 or 4 bytes. With `places`, the column goes to row
-/// places[column] of the destination.
+/// destination[column][row] = source[row][column], for elements of 1, 2 or 4 bytes. With `places`, the column goes to
+/// row places[column] of the destination.
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places = nullptr);
 

@@ -30,7 +30,8 @@ HWY_INLINE void finish(Vector (&tile)[Rows][Vectors], const Sink& sink, const Pe
 }
 
 /// `tile` is [count][vectors], and its row r goes to the sink's row rows[r].
-void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes, const Sink& sink);
+void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes,
+                 const Sink& sink);
 
 /// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
 /// `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
@@ -38,19 +39,19 @@ template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename 
 HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
                       Lanes last) {
   if (sink.program != nullptr) {
-  alignas(cache_line) float copy[Rows * Vectors * width];
-  int64_t rows[Rows];
-  int count = 0;
-  TANNIN_UNROLL
-  for (int r = 0; r < Rows; ++r) {
-    rows[count] = row_of(r);
+    alignas(cache_line) float copy[Rows * Vectors * width];
+    int64_t rows[Rows];
+    int count = 0;
     TANNIN_UNROLL
-    for (int v = 0; v < Vectors; ++v) store(tile[r][v], copy + (count * Vectors + v) * width);
-    count += !MaySkip || rows[count] >= 0 ? 1 : 0;
+    for (int r = 0; r < Rows; ++r) {
+      rows[count] = row_of(r);
+      TANNIN_UNROLL
+      for (int v = 0; v < Vectors; ++v) store(tile[r][v], copy + (count * Vectors + v) * width);
+      count += !MaySkip || rows[count] >= 0 ? 1 : 0;
+    }
+    return run_program(copy, count, Vectors, rows, column, last.count, sink);
   }
-  return run_program(copy, count, Vectors, rows, column, last.count, sink);
-}
-const auto part = [&](const float* row, int, int v) {
+  const auto part = [&](const float* row, int, int v) {
     return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
   finish(tile, sink, part, [&](int r, int v) {

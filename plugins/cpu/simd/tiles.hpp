@@ -33,7 +33,8 @@ void fetch_wishes(Wishes& wishes, int64_t lines);
 
 /// One step of depth.
 template <typename Arithmetic, int Rows, int Vectors>
-HWY_INLINE void add_products(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], int64_t k, const typename Arithmetic::Weight* b) {
+HWY_INLINE void add_products(Vector (&sums)[Rows][Vectors], const float* const (&a)[Rows], int64_t k,
+                             const typename Arithmetic::Weight* b) {
   decltype(Arithmetic::weights(b)) weights[Vectors];
   TANNIN_UNROLL
   for (int v = 0; v < Vectors; ++v) weights[v] = Arithmetic::weights(b + v * width);
@@ -83,24 +84,24 @@ HWY_FLATTEN void multiply_tiles(const Gemm& g, int64_t first, int64_t last, Fetc
     if (g.partial != nullptr) {
       for_tile(sums, [&](Vector& x, int r, int v) { x = load(g.partial + ((first + r) * Vectors + v) * width); });
     } else if constexpr (requires { Arithmetic::start(sums, g); }) {
-Arithmetic::start(sums, g);
-} else {
+      Arithmetic::start(sums, g);
+    } else {
       for_tile(sums, [](Vector& x, int, int) { x = zero(); });
     }
     // The lines that a later tile writes may have to be taken from another core. Scratch is near anyway.
-    if (g.c.data_ahead == 0 && g.c.program == nullptr && g.c_rows == nullptr && g.wishes == nullptr && g.c.data != g.partial &&
-        first + 3 * Rows <= g.rows) {
+    if (g.c.data_ahead == 0 && g.c.program == nullptr && g.c_rows == nullptr && g.wishes == nullptr &&
+        g.c.data != g.partial && first + 3 * Rows <= g.rows) {
       const float* later = g.c.data + (first + 2 * Rows) * g.c.stride;
       for_tile(sums, [&](Vector&, int r, int v) { __builtin_prefetch(later + r * g.c.stride + v * width, 1); });
     }
     if constexpr (requires { Arithmetic::accumulate(sums, g, first, fetch); }) {
-Arithmetic::accumulate(sums, g, first, fetch);
+      Arithmetic::accumulate(sums, g, first, fetch);
     } else {
       accumulate<Arithmetic>(sums, g, first, fetch);
-}
-if constexpr (requires { Arithmetic::end(zero()); }) {
-if (g.is_last) for_tile(sums, [](Vector& x, int, int) { x = Arithmetic::end(x); });
-}
+    }
+    if constexpr (requires { Arithmetic::end(zero()); }) {
+      if (g.is_last) for_tile(sums, [](Vector& x, int, int) { x = Arithmetic::end(x); });
+    }
     int64_t rows[Rows];
     TANNIN_UNROLL
     for (int r = 0; r < Rows; ++r) rows[r] = g.c_rows != nullptr ? g.c_rows[first + r] : first + r;
@@ -117,7 +118,9 @@ struct TileSet {
 template <typename Arithmetic, size_t... Index>
 constexpr TileSet make_tile_set(std::index_sequence<Index...> /*indices*/) {
   constexpr auto vectors = [](int index) { return index / most_rows + 1; };
-  constexpr auto rows = [=](int index) { return std::min(index % most_rows + 1, rows_for(vectors(index), Arithmetic::is_roomy)); };
+  constexpr auto rows = [=](int index) {
+    return std::min(index % most_rows + 1, rows_for(vectors(index), Arithmetic::is_roomy));
+  };
   return {{multiply_tiles<Arithmetic, rows(Index), vectors(Index)>...}, Arithmetic::is_roomy};
 }
 

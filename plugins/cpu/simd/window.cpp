@@ -117,8 +117,8 @@ void slide_pixels(const WindowRow& w) {
 // Dense pixels of which a vector holds several are one flat row, whose weights repeat.
 bool is_flat(const WindowRow& w) {
   const auto is_dense = [&](int64_t stride) { return stride == w.channels; };
-  return w.kind == Kind::weighted && w.sink.program == nullptr && w.channels < width && width % w.channels == 0 && w.stride == 1 &&
-         w.sink_step == 1 && is_dense(w.pixel_stride) && is_dense(w.sink.stride) &&
+  return w.kind == Kind::weighted && w.sink.program == nullptr && w.channels < width && width % w.channels == 0 &&
+         w.stride == 1 && w.sink_step == 1 && is_dense(w.pixel_stride) && is_dense(w.sink.stride) &&
          (w.sink.residual == nullptr || is_dense(w.sink.residual_stride));
 }
 

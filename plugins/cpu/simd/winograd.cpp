@@ -81,7 +81,9 @@ struct Word {
 
 // A vector of the weights of input k, whose row of the panel would start at k * columns.
 template <typename Weight>
-HWY_INLINE Vector weights_at(const Weight* panel, int64_t k, int64_t columns) { return load(panel + k * columns); }
+HWY_INLINE Vector weights_at(const Weight* panel, int64_t k, int64_t columns) {
+  return load(panel + k * columns);
+}
 
 HWY_INLINE Vector weights_at(const Word* panel, int64_t k, int64_t columns) {
   const auto both = hn::BitCast(words, load(&panel[(k >> 1) * columns].bits));
@@ -99,21 +101,21 @@ HWY_INLINE void with_format(Format format, const Body& body) {
 template <int Kernel, int FirstRow, typename Weight>
 HWY_FLATTEN void weights_of(const WinogradWeights w, float* u, int64_t point_stride) {
   for (int64_t k = 0; k < w.depth; ++k) {
-for (int64_t column = 0; column < w.columns; column += width) {
-    Vector taps[Kernel * Kernel];
-    TANNIN_UNROLL
-    for (int tap = 0; tap < Kernel * Kernel; ++tap)
-      taps[tap] = weights_at(static_cast<const Weight*>(w.data) + tap * w.tap_stride + column, k, w.columns);
-float* point = u + k * w.columns + column;
-    TANNIN_UNROLL
-    for (int row = FirstRow; row < FirstRow + side / 2; ++row) {
-      Vector line[side];
-      transform_weights<Kernel>(row, [&](int tap) { return taps[tap]; }, line);
+    for (int64_t column = 0; column < w.columns; column += width) {
+      Vector taps[Kernel * Kernel];
       TANNIN_UNROLL
-      for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point);
- }
- }
- }
+      for (int tap = 0; tap < Kernel * Kernel; ++tap)
+        taps[tap] = weights_at(static_cast<const Weight*>(w.data) + tap * w.tap_stride + column, k, w.columns);
+      float* point = u + k * w.columns + column;
+      TANNIN_UNROLL
+      for (int row = FirstRow; row < FirstRow + side / 2; ++row) {
+        Vector line[side];
+        transform_weights<Kernel>(row, [&](int tap) { return taps[tap]; }, line);
+        TANNIN_UNROLL
+        for (int x = 0; x < side; ++x, point += point_stride) store(line[x], point);
+      }
+    }
+  }
 }
 
 // Six sums for each tile, beside a row of weights and what it is made from.
@@ -231,11 +233,13 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
 
 }  // namespace
 
-void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v, int64_t point_stride) {
+void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v,
+                    int64_t point_stride) {
   const auto from = [&]<typename Element>(const Element* pixels) {
-(is_whole(patch, side) ? input_of<true, Element> : input_of<false, Element>)(pixels, patch, channels, v, point_stride);
-};
-type == element::bf16 ? from(static_cast<const Bf16*>(input)) : from(static_cast<const float*>(input));
+    (is_whole(patch, side) ? input_of<true, Element> : input_of<false, Element>)(pixels, patch, channels, v,
+                                                                                 point_stride);
+  };
+  type == element::bf16 ? from(static_cast<const Bf16*>(input)) : from(static_cast<const float*>(input));
 }
 
 void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride) {
