@@ -48,8 +48,12 @@ Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : ta
       chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
   const std::span<const SinkStep> formula = formula_in(found.steps);
   const bool is_narrow = target_->type != element::f32;
-  const bool has_more = is_narrow || end_of(formula) < chain.size();
-  if (has_more && allows_program && found.are_complete) {
+
+  // On floats alone, the interpreter's longer loops are faster.
+  const bool has_narrow_step = std::ranges::any_of(found.steps, [](const SinkStep& each) {
+    return each.step.kind >= Kind::round_u8 || (each.residual != nullptr && each.residual->type != element::f32);
+  });
+  if ((is_narrow || has_narrow_step) && allows_program && found.are_complete) {
     use_program(found.steps, operands);
   } else {
     use_formula(formula, operands);
@@ -58,7 +62,7 @@ Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : ta
       target_ = &floats_;
       job.place_in_shared(floats_);
     }
-    if (has_more) rest_.emplace(chain, end_of(formula), operands, target_);
+    if (end_of(formula) < chain.size()) rest_.emplace(chain, end_of(formula), operands, target_);
   }
   // Two tiles of a GEMM.
   const int64_t rows = rows_ahead(*target_, 12);
@@ -98,6 +102,11 @@ void Epilogue::use_program(std::span<const SinkStep> steps, const Operands& oper
   program_.type = target_->type;
   program_.steps.reserve(steps.size());
   for (const SinkStep& each : steps) {
+    if (each.step.kind == Kind::add && !program_.steps.empty() && program_.steps.back().kind == Kind::multiply) {
+      program_.steps.back().kind = Kind::multiply_add;
+      read_columns(program_.steps.back().shift, *each.operand, operands);
+      continue;
+    }
     simd::Program::Step& step = program_.steps.emplace_back(each.step);
     if (each.operand != nullptr) read_columns(step.operand, *each.operand, operands);
     if (each.residual == nullptr) continue;

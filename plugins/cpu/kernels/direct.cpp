@@ -62,12 +62,19 @@ class DirectJob final : public ConvolutionJob {
   void point_at_line(const PhaseAxis& axis, const float* line, Range positions, int64_t tap, const float** table,
                      float*& edges) const {
     const int64_t span = joins_taps_ ? axis.taps : 1;
-    int64_t x = axis.input(positions.first, tap);
-    for (int64_t i = 0; i < positions.size(); ++i, x += axis.input_step) {
-      if (line != nullptr && x >= 0 && x + span <= axis.input_size) {
-        table[i] = line + x * a_.stride();
+    const int64_t start = axis.input(positions.first, tap);
+    const auto before = [&](int64_t x) {
+      return x <= start ? 0 : std::min(positions.size(), ceil_div(x - start, axis.input_step));
+    };
+    const Range whole = line != nullptr ? Range{before(0), before(axis.input_size - span + 1)} : Range{};
+    const int64_t step = axis.input_step * a_.stride();
+    for (int64_t i = whole.first, at = start * a_.stride(); i < whole.last; ++i) table[i] = line + (at + i * step);
+    for (int64_t i = 0; i < positions.size(); ++i) {
+      if (whole.contains(i)) {
+        i = whole.last - 1;
         continue;
       }
+      const int64_t x = start + i * axis.input_step;
       const Range inside = overlap({x, x + span}, {0, axis.input_size});
       table[i] = padding_.data();
       if (line == nullptr || inside.size() <= 0) continue;

@@ -9,37 +9,6 @@ namespace {
 
 using Kind = simd::WindowRow::Kind;
 
-// The latest lines of a narrow input, as floats.
-class WideLines {
- public:
-  struct Slot {
-    const std::byte* line;
-    int64_t last_use;
-  };
-
-  WideLines(std::span<Slot> slots, float* memory, int64_t line_floats)
-      : slots_(slots), memory_(memory), line_floats_(line_floats) {
-    std::ranges::fill(slots_, Slot{});
-  }
-
-  // It stays until as many other lines have been asked for as there are slots.
-  const float* get(const std::byte* line, const auto& widen) {
-    auto slot = std::ranges::find(slots_, line, &Slot::line);
-    const bool is_new = slot == slots_.end();
-    if (is_new) slot = std::ranges::min_element(slots_, {}, &Slot::last_use);
-    *slot = {line, ++uses_};
-    float* floats = memory_ + (slot - slots_.begin()) * line_floats_;
-    if (is_new) widen(floats);
-    return floats;
-  }
-
- private:
-  std::span<Slot> slots_;
-  float* memory_;
-  int64_t line_floats_;
-  int64_t uses_ = 0;
-};
-
 // Adds the stage of one phase. complete(line, channels, row) supplies what depends on the kind of window.
 template <typename Complete>
 void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t channels, const Epilogue& epilogue,
@@ -47,7 +16,7 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
   const auto& [depth, height, width] = phase.axes;
   const View& input = *operands.inputs[0];
   const auto element_bytes = static_cast<int64_t>(input.type.size());
-  const bool is_narrow = input.type != element::f32;
+
   const auto zero_point = static_cast<float>(operands.call.node().zero_point);
 
   const int64_t lines = input.sizes[0] * phase.lines();
@@ -56,29 +25,25 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
   const bool by_channels = job.machine.splits_columns(lines * width.positions.size(), channels) || lines < threads;
   const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;
   const double cycles = width.positions.size() * (phase.taps() + 4.0) * vectors_in(channels) / parts;
-  const int64_t ahead = is_narrow ? 0 : rows_ahead(input, 8 * width.input_step + width.taps);
+  const int64_t ahead = rows_ahead(input, 8 * width.input_step + width.taps);
   ScratchLayout layout;
   const int64_t most_inputs = std::min(depth.taps, depth.input_size) * std::min(height.taps, height.input_size);
   layout.add<float*>(most_inputs);
   const int64_t taps_offset = layout.add<int64_t>(most_inputs);
-  const int64_t slots = is_narrow ? most_inputs : 0;
-  const int64_t line_floats = round_up(
-      width.input_size * std::min(input.row_length(), ceil_div(vectors_in(channels), parts) * simd::lanes), 16);
-  const int64_t slots_offset = layout.add<WideLines::Slot>(slots);
-  const int64_t lines_offset = layout.add(slots * line_floats);
 
   job.add_loop(parts * lines, cycles, layout.size(), [=, &input, &epilogue](Range items, float* scratch) {
     const PhaseAxis& across = phase.axes[2];
-    auto* inputs = reinterpret_cast<const float**>(scratch);
+    auto* inputs = reinterpret_cast<const void**>(scratch);
     auto* first_taps = reinterpret_cast<int64_t*>(scratch + taps_offset);
     const simd::Sink& sink = epilogue.sink();
-    WideLines wide({reinterpret_cast<WideLines::Slot*>(scratch + slots_offset), static_cast<size_t>(slots)},
-                   scratch + lines_offset, line_floats);
-    simd::WindowRow row{.inputs = inputs,
+    simd::WindowRow row{.type = input.type,
+                        .zero_point = zero_point,
+                        .inputs = inputs,
                         .first_taps = first_taps,
                         .new_inputs = ahead > 0 ? phase.axes[1].input_step : 0,
                         .pixels_ahead = ahead,
                         .width = across.input_size,
+                        .pixel_stride = input.row_stride,
 
                         .first = across.input(across.positions.first, 0),
                         .stride = across.input_step,
@@ -89,18 +54,13 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
     for (int64_t item = items.first; item < items.last; ++item) {
       const Line line(phase, item % lines);
       const Range own = part_of(channels, parts, item / lines, simd::lanes);
-      const Range read{own.first * input.row_length() / channels, own.last * input.row_length() / channels};
-      row.pixel_stride = is_narrow ? read.size() : input.row_stride;
+      const int64_t first_read = own.first * input.row_length() / channels;
       row.input_count = 0;
       for (int64_t z = 0, tap = phase.first_tap; z < phase.axes[0].taps; ++z) {
         for (int64_t y = 0; y < phase.axes[1].taps; ++y, tap += across.taps) {
           const int64_t pixel = line.input_pixel(z, y);
           if (pixel < 0) continue;
-          const std::byte* start = data_of<std::byte>(input) + (pixel * input.row_stride + read.first) * element_bytes;
-          const auto widen = [&](float* floats) {
-            simd::widen_rows(input.type, start, input.row_stride, row.width, read.size(), zero_point, floats);
-          };
-          inputs[row.input_count] = is_narrow ? wide.get(start, widen) : reinterpret_cast<const float*>(start);
+          inputs[row.input_count] = data_of<std::byte>(input) + (pixel * input.row_stride + first_read) * element_bytes;
           first_taps[row.input_count++] = tap;
         }
       }

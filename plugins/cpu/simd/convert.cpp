@@ -1,7 +1,5 @@
 // Conversions between floats and the narrow types that are common at a model's ports and in quantized models.
 
-#include <utility>
-
 #include "plugins/cpu/simd/narrow.hpp"
 
 namespace tannin::cpu::simd {
@@ -67,17 +65,6 @@ HWY_FLATTEN int64_t from_floats(element::Type type, const float* values, int64_t
     return with([](Vector x, void* to, int64_t i, const Part& part) { store(x, static_cast<Bf16*>(to) + i, part); });
   if (type == element::i8) return with(store_bytes<int8_t>);
   return type == element::u8 || type == element::boolean ? with(store_bytes<uint8_t>) : 0;
-}
-
-HWY_FLATTEN void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns,
-                            float zero_point, float* values) {
-  if (stride == columns) columns *= std::exchange(rows, 1);
-  with_type(type, [&]<typename T>(T) {
-    const T* row = static_cast<const T*>(array);
-    for (int64_t left = rows; left > 0; --left, row += stride, values += columns) {
-      fill_row(values, columns, [=](int64_t i, auto part) { return load(row + i, part) - all(zero_point); });
-    }
-  });
 }
 
 void decode(const Codes& codes, int64_t first, int64_t rows, int64_t columns, float* weights) {

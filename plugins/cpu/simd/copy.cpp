@@ -102,6 +102,15 @@ HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes,
   }
 }
 
+HWY_FLATTEN void interleave_colors(const uint8_t* planes, int64_t stride, int64_t pixels, uint8_t* first) {
+  constexpr hn::ScalableTag<uint8_t> bytes;
+  for (int64_t next = 0; next < pixels; next += 4 * width) {
+    const int64_t i = std::min(next, pixels - 4 * width);
+    hn::StoreInterleaved3(hn::LoadU(bytes, planes + i), hn::LoadU(bytes, planes + stride + i),
+                          hn::LoadU(bytes, planes + 2 * stride + i), bytes, first + 3 * i);
+  }
+}
+
 template <typename T>
 HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int64_t rows, int64_t columns,
                                     T* destination, int64_t destination_stride, const int64_t* places) {
@@ -150,7 +159,18 @@ void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense) {
 }
 
 HWY_FLATTEN void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes) {
-  for (int64_t row = 0; row < rows.size; ++row, source += rows.from, destination += rows.to) {
+  int64_t row = 0;
+  // A word may take in the start of the rows that follow, so the last few are left.
+  if (padded_bytes == sizeof(uint32_t)) {
+    for (const uint32_t mask = ~0U >> (32 - 8 * bytes); row + 3 < rows.size;
+         ++row, source += rows.from, destination += rows.to) {
+      uint32_t word = 0;
+      std::memcpy(&word, source, sizeof word);
+      word &= mask;
+      std::memcpy(destination, &word, sizeof word);
+    }
+  }
+  for (; row < rows.size; ++row, source += rows.from, destination += rows.to) {
     for (int64_t i = 0; i < bytes; i += width)
       store_integers(load_integers(source + i, Part(bytes - i)), destination + i, Part(padded_bytes - i));
   }
@@ -162,6 +182,10 @@ void transpose(size_t element_bytes, const void* source, int64_t source_stride, 
     transpose_elements(static_cast<const T*>(source), source_stride, rows, columns, static_cast<T*>(destination),
                        destination_stride, places);
   };
+  if (element_bytes == 1 && rows == 3 && destination_stride == 3 && columns >= 4 * width) {
+    return interleave_colors(static_cast<const uint8_t*>(source), source_stride, columns,
+                             static_cast<uint8_t*>(destination));
+  }
   if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
   const auto* from = static_cast<const float*>(source);
   auto* to = static_cast<float*>(destination);

@@ -12,10 +12,14 @@ using Bf16 = hwy::bfloat16_t;
 template <typename T>
 HWY_INLINE Integers load_integers(const T* from, auto part) {
   constexpr hn::Rebind<T, decltype(floats)> narrow;
-  if (part.count == width) return hn::PromoteTo(integers, hn::LoadU(narrow, from));
 #if HWY_TARGET == HWY_AVX3
-  return hn::PromoteTo(integers, hn::MaskedLoad(hn::FirstN(narrow, part.count), narrow, from));
+  if constexpr (std::is_same_v<decltype(part), Part>) {
+    const auto mask = decltype(hn::FirstN(narrow, 0))::FromBits(part.mask.raw);
+    return hn::PromoteTo(integers, hn::MaskedLoad(mask, narrow, from));
+  }
+  return hn::PromoteTo(integers, hn::LoadU(narrow, from));
 #else
+  if (part.count == width) return hn::PromoteTo(integers, hn::LoadU(narrow, from));
   T copy[width] = {};
   std::memcpy(copy, from, part.count * sizeof(T));
   return hn::PromoteTo(integers, hn::LoadU(narrow, copy));
@@ -42,12 +46,25 @@ HWY_INLINE Vector load(const Bf16* from, auto part) {
   return hn::BitCast(floats, hn::ShiftLeft<16>(load_integers(reinterpret_cast<const uint16_t*>(from), part)));
 }
 
-/// These round to nearest even. A byte saturates, and NaN gives 0.
+/// These round to nearest even. A byte saturates, and NaN gives 0. The instruction for bf16 takes denormals as zero.
 HWY_INLINE void store(Vector x, Bf16* to, const Part& part) {
+#if HWY_TARGET == HWY_AVX3
+  if (HWY_LIKELY(extensions.has_bf16)) {
+    __m256i halves;
+    asm("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(x.raw));
+    return _mm256_mask_storeu_epi16(to, part.mask.raw, halves);
+  }
+#endif
   store_integers(hn::ShiftRight<16>(hn::BitCast(integers, round_bf16(x))), reinterpret_cast<uint16_t*>(to), part);
 }
 HWY_INLINE void store(Vector x, uint8_t* to, const Part& part) {
-  store_integers(hn::NearestInt(hn::Min(hn::IfThenElseZero(x > zero(), x), all(255))), to, part);
+#if HWY_TARGET == HWY_AVX3
+  // What is too large for an integer becomes 2^31.
+  _mm512_mask_cvtusepi32_storeu_epi8(to, part.mask.raw, _mm512_maskz_cvtps_epi32(0xFFFF, hn::Max(x, zero()).raw));
+#else
+  // Floats from 2^23 on are whole numbers, which stand in their low bits.
+  store_integers(hn::BitCast(integers, hn::Min(hn::IfThenElseZero(x > zero(), x), all(255)) + all(0x1p23F)), to, part);
+#endif
 }
 
 /// Calls body(a value of the C++ type) for f32, bf16 or u8.

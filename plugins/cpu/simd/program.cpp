@@ -1,4 +1,4 @@
-// Runs a sink's program on a tile, a column of vectors at a time. There is one copy of it for all kernels.
+// Runs a sink's program on a tile. There is one copy of it for all kernels, in a few sizes.
 
 #include "plugins/cpu/simd/narrow.hpp"
 #include "plugins/cpu/simd/sink.hpp"
@@ -8,74 +8,118 @@ namespace {
 
 using Kind = Program::Step::Kind;
 
-constexpr int most_rows = 8;
-
-template <int Rows>
-HWY_INLINE void apply(const Program::Step& step, Vector (&x)[Rows][1], int64_t column, const Part& part) {
-  const auto map = [&](const auto& function) { for_tile(x, [&](Vector& each, int, int) { each = function(each); }); };
-  const auto with_operand = [&](const auto& function) {
-    map([&, operand = load(step.operand + column, part)](Vector each) { return function(each, operand); });
-  };
-  switch (step.kind) {
-    case Kind::multiply: return with_operand([](Vector a, Vector b) { return a * b; });
-    case Kind::add: return with_operand([](Vector a, Vector b) { return a + b; });
-    case Kind::leaky: return with_operand([](Vector a, Vector b) { return leaky_relu(a, b); });
-    case Kind::clamp: return map([&](Vector a) { return clamp(a, all(step.low), all(step.high)); });
-    case Kind::hswish: return map([](Vector a) { return a * hsigmoid(a); });
-    case Kind::swish: return map([](Vector a) { return gated(a, a); });
-    case Kind::round_u8: return map([](Vector a) { return round_u8(a); });
-    case Kind::round_bf16: return map([](Vector a) { return round_bf16(a); });
-    case Kind::round_f16: return map([](Vector a) { return round_f16(a); });
-    case Kind::residual: return;
-  }
-}
-
-template <int Rows>
-HWY_FLATTEN void run_rows(const float* tile, int vectors, const int64_t* rows, int64_t first, int64_t last_lanes,
-                          const Sink& sink) {
-  const Program& program = *sink.program;
-  int64_t places[Rows];
-  TANNIN_UNROLL
-  for (int r = 0; r < Rows; ++r) places[r] = rows[r] * sink.stride + first;
-  for (int v = 0; v < vectors; ++v) {
-    const Part part(v + 1 < vectors ? width : last_lanes);
-    const int64_t column = sink.column + first + v * width;
-    Vector x[Rows][1];
-    for_tile(x, [&](Vector& each, int r, int) { each = load(tile + (r * vectors + v) * width); });
-    for (const Program::Step& step : program.steps) {
-      if (step.kind != Kind::residual) {
-        apply(step, x, column, part);
-        continue;
-      }
-      const Vector factor = load(step.operand + column, part);
-      const Vector shift = load(step.shift + column, part);
-      with_type(program.residual_type, [&]<typename T>(T) {
-        const T* residual = reinterpret_cast<const T*>(sink.residual) + first + v * width;
-        for_tile(x, [&](Vector& each, int r, int) {
-          const T* row = residual + rows[r] * sink.residual_stride;
-          if (v == 0) __builtin_prefetch(row + sink.residual_ahead);
-          each += hn::MulAdd(load(row, part), factor, shift);
-        });
-      });
+template <int Rows, int Vectors>
+class Run {
+ public:
+  // Rows beyond the count repeat the last.
+  HWY_INLINE Run(const Tile& tile, int first, const Sink& sink)
+      : sink_(sink), column_(tile.column), last_(tile.columns - (Vectors - 1) * width) {
+    TANNIN_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      const int own = std::min(first + r, tile.count - 1);
+      rows_[r] = tile.rows[own];
+      TANNIN_UNROLL
+      for (int v = 0; v < Vectors; ++v) x_[r][v] = load(tile.values + (own * tile.vectors + v) * width);
     }
-    with_type(program.type, [&]<typename T>(T) {
-      T* data = reinterpret_cast<T*>(sink.data) + v * width;
-      if (sink.data_ahead != 0 && v * width * sizeof(T) % cache_line == 0) {
-        for_tile(x, [&](Vector&, int r, int) { __builtin_prefetch(data + places[r] + sink.data_ahead, 1); });
-      }
-      for_tile(x, [&](Vector& each, int r, int) { store(each, data + places[r], part); });
+  }
+
+  HWY_INLINE void apply(const Program::Step& step) {
+    switch (step.kind) {
+      case Kind::multiply: return map(step.operand, [](Vector x, Vector y) { return x * y; });
+      case Kind::add: return map(step.operand, [](Vector x, Vector y) { return x + y; });
+      case Kind::multiply_add:
+        return for_columns([&](int v) {
+          for_rows(v, [y = part(step.operand + sink_.column, v), z = part(step.shift + sink_.column, v)](
+                          Vector& x, int) { x = hn::MulAdd(x, y, z); });
+        });
+      case Kind::leaky: return map(step.operand, [](Vector x, Vector y) { return leaky_relu(x, y); });
+      case Kind::residual:
+        return with_type(sink_.program->residual_type, [&]<typename T>(T) { add_residual<T>(step); });
+      case Kind::clamp:
+        return map([low = all(step.low), high = all(step.high)](Vector x) { return clamp(x, low, high); });
+      case Kind::hswish: return map([](Vector x) { return x * hsigmoid(x); });
+      case Kind::swish: return map([](Vector x) { return gated(x, x); });
+      case Kind::round_u8: return map([](Vector x) { return round_u8(x); });
+      case Kind::round_bf16: return map([](Vector x) { return round_bf16(x); });
+      case Kind::round_f16: return map([](Vector x) { return round_f16(x); });
+    }
+  }
+
+  template <typename T>
+  HWY_INLINE void finish() {
+    T* const data = reinterpret_cast<T*>(sink_.data) + column_;
+    const int64_t stride = sink_.stride;
+    const int64_t ahead = sink_.data_ahead;
+    for_tile(x_, [&](Vector& x, int r, int v) {
+      T* to = data + rows_[r] * stride + v * width;
+      if (starts_line<T>(v)) __builtin_prefetch(to + ahead, 1);
+      store(x, to, v + 1 < Vectors ? Part(width) : last_);
     });
+  }
+
+ private:
+  template <typename T>
+  static constexpr bool starts_line(int v) {
+    return v * width * sizeof(T) % cache_line == 0;
+  }
+
+  HWY_INLINE Vector part(const auto* row, int v) const {
+    return v + 1 < Vectors ? load(row + column_ + v * width, Whole()) : load(row + column_ + v * width, last_);
+  }
+  HWY_INLINE void for_columns(const auto& body) {
+    TANNIN_UNROLL
+    for (int v = 0; v < Vectors; ++v) body(v);
+  }
+  HWY_INLINE void for_rows(int v, const auto& body) {
+    TANNIN_UNROLL
+    for (int r = 0; r < Rows; ++r) body(x_[r][v], r);
+  }
+  HWY_INLINE void map(const auto& function) {
+    for_tile(x_, [&](Vector& x, int, int) { x = function(x); });
+  }
+  HWY_INLINE void map(const float* operand, const auto& function) {
+    for_columns(
+        [&](int v) { for_rows(v, [&, y = part(operand + sink_.column, v)](Vector& x, int) { x = function(x, y); }); });
+  }
+
+  template <typename T>
+  HWY_INLINE void add_residual(const Program::Step& step) {
+    for_columns([&](int v) {
+      const Vector factor = part(step.operand + sink_.column, v);
+      const Vector shift = part(step.shift + sink_.column, v);
+      for_rows(v, [&](Vector& x, int r) {
+        const T* row = reinterpret_cast<const T*>(sink_.residual) + rows_[r] * sink_.residual_stride;
+        if (starts_line<T>(v)) __builtin_prefetch(row + column_ + v * width + sink_.residual_ahead);
+        x += hn::MulAdd(part(row, v), factor, shift);
+      });
+    });
+  }
+
+  const Sink& sink_;
+  int64_t column_;
+  Part last_;
+  int64_t rows_[Rows];
+  Vector x_[Rows][Vectors];
+};
+
+template <int Rows, int Vectors>
+HWY_FLATTEN HWY_NOINLINE void run_rows(const Tile& tile, const Sink& sink) {
+  for (int first = 0; first < tile.count; first += Rows) {
+    Run<Rows, Vectors> run(tile, first, sink);
+    for (const Program::Step& step : sink.program->steps) run.apply(step);
+    with_type(sink.program->type, [&]<typename T>(T) { run.template finish<T>(); });
   }
 }
 
 }  // namespace
 
-void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes,
-                 const Sink& sink) {
-  for (int first = 0; first < count; first += most_rows) {
-    with_constant<1, 2, 3, 4, 5, 6, 7, 8>(std::min(most_rows, count - first), [&](auto taken) {
-      run_rows<taken>(tile + first * vectors * width, vectors, rows + first, column, last_lanes, sink);
-    });
+void run_program(const Tile& tile, const Sink& sink) {
+  const int64_t vectors = (tile.columns + width - 1) / width;
+  if (vectors == 1) return run_rows<8, 1>(tile, sink);
+  if (vectors == 2) return run_rows<registers == 32 ? 8 : 4, 2>(tile, sink);
+  if constexpr (most_vectors > 2) {
+    if (vectors == 3) return run_rows<4, 3>(tile, sink);
+    tile.count == 5 || tile.count == 6 ? run_rows<6, 4>(tile, sink) : run_rows<4, 4>(tile, sink);
   }
 }
 

@@ -32,8 +32,20 @@ enum class Format : uint8_t { f32, f16, bf16, i8 };
 /// An epilogue as a list of steps on one value, for a sink that rounds or whose tensors are bf16 or u8.
 struct Program {
   struct Step {
-    /// `residual` adds residual * operand + shift.
-    enum class Kind : uint8_t { multiply, add, leaky, residual, clamp, hswish, swish, round_u8, round_bf16, round_f16 };
+    /// `multiply_add` takes the shift too, and `residual` adds residual * operand + shift.
+    enum class Kind : uint8_t {
+      multiply,
+      add,
+      multiply_add,
+      leaky,
+      residual,
+      clamp,
+      hswish,
+      swish,
+      round_u8,
+      round_bf16,
+      round_f16
+    };
 
     Kind kind;
     /// By column.
@@ -295,7 +307,10 @@ struct WindowRow {
   enum class Kind : uint8_t { weighted, grouped, sum, max };
 
   Kind kind;
-  const float* const* inputs;
+  /// Of the inputs: f32, bf16, or u8 less the zero point.
+  element::Type type;
+  float zero_point;
+  const void* const* inputs;
   /// For each of the inputs, the index of its first tap among the weights.
   const int64_t* first_taps;
   int64_t input_count;
@@ -337,10 +352,6 @@ FormulaLoop loop_of(ir::Formula formula);
 /// Both return how many elements they have converted, which for most types is none.
 int64_t to_floats(element::Type type, const void* array, int64_t count, float* values);
 int64_t from_floats(element::Type type, const float* values, int64_t count, void* array);
-
-/// Rows of bf16 or u8, less the zero point, as dense rows.
-void widen_rows(element::Type type, const void* array, int64_t stride, int64_t rows, int64_t columns, float zero_point,
-                float* values);
 
 /// A panel of weights that are (code - zero) * scale. A word holds the codes of neighbouring inputs, lowest first.
 struct Codes {

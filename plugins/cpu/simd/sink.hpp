@@ -29,28 +29,27 @@ HWY_INLINE void finish(Vector (&tile)[Rows][Vectors], const Sink& sink, const Pe
   }
 }
 
-/// `tile` is [count][vectors], and its row r goes to the sink's row rows[r].
-void run_program(const float* tile, int count, int vectors, const int64_t* rows, int64_t column, int64_t last_lanes,
-                 const Sink& sink);
+/// The most in a row of a tile.
+constexpr int most_vectors = registers / 8;
 
-/// Finishes a tile of results and stores it from `column` on. Row r goes to the sink's row row_of(r), or, with
-/// `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
+/// Results on their way to a sink's program: `values` is [count][vectors], and its row r goes to the sink's row
+/// rows[r].
+struct Tile {
+  const float* values;
+  int vectors;
+  int count;
+  const int64_t* rows;
+  int64_t column;
+  int64_t columns;
+};
+
+void run_program(const Tile& tile, const Sink& sink);
+
+/// Finishes a tile of results by the sink's formula, and stores it from `column` on. Row r goes to the sink's row
+/// row_of(r), or, with `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
 template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
-HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
-                      Lanes last) {
-  if (sink.program != nullptr) {
-    alignas(cache_line) float copy[Rows * Vectors * width];
-    int64_t rows[Rows];
-    int count = 0;
-    TANNIN_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      rows[count] = row_of(r);
-      TANNIN_UNROLL
-      for (int v = 0; v < Vectors; ++v) store(tile[r][v], copy + (count * Vectors + v) * width);
-      count += !MaySkip || rows[count] >= 0 ? 1 : 0;
-    }
-    return run_program(copy, count, Vectors, rows, column, last.count, sink);
-  }
+HWY_INLINE void write_floats(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
+                             Lanes last) {
   const auto part = [&](const float* row, int, int v) {
     return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
   };
@@ -78,27 +77,70 @@ HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const Row
   }
 }
 
+/// The same for any sink, with no rows skipped.
+template <int Rows, int Vectors, typename RowOf>
+HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
+                      const Part& last) {
+  if (sink.program == nullptr) return write_floats(tile, sink, row_of, column, last);
+  alignas(cache_line) float values[Rows * Vectors * width];
+  int64_t rows[Rows];
+  for_tile(tile, [&](Vector& x, int r, int v) {
+    rows[r] = row_of(r);
+    store(x, values + (r * Vectors + v) * width);
+  });
+  run_program({values, Vectors, Rows, rows, column, (Vectors - 1) * width + last.count}, sink);
+}
+
+/// Writes some rows a vector at a time: compute(tile, column, lanes) gives each column of vectors. A program gets
+/// several of those at once.
+template <int Rows, bool MaySkip, typename RowOf, typename Compute>
+HWY_INLINE void write_columns(const Sink& sink, const RowOf& row_of, int64_t columns, const Compute& compute) {
+  constexpr int64_t batch = most_vectors * width;
+  alignas(cache_line) float values[Rows * batch];
+  int64_t rows[Rows];
+  for_parts(columns, [&](int64_t column, auto part) {
+    Vector tile[Rows][1];
+    compute(tile, column, part);
+    if (sink.program == nullptr) return write_floats<MaySkip>(tile, sink, row_of, column, part);
+    const int64_t held = column % batch;
+    int count = 0;
+    for_tile(tile, [&](Vector& x, int r, int) {
+      store(x, values + count * batch + held);
+      count += !MaySkip || row_of(r) >= 0 ? 1 : 0;
+    });
+    if (held + width < batch && column + width < columns) return;
+    count = 0;
+    for_tile(tile, [&](Vector&, int r, int) {
+      rows[count] = row_of(r);
+      count += !MaySkip || row_of(r) >= 0 ? 1 : 0;
+    });
+    run_program({values, most_vectors, count, rows, column - held, held + part.count}, sink);
+  });
+}
+
 /// Writes rows of the sink, whose results are value(row, column, lanes).
 template <typename Value>
 HWY_INLINE void write_rows(const Sink& sink, int64_t rows, int64_t columns, const Value& value) {
   // A tile of eight vectors shares the cost of the sink's branches.
   constexpr int run = 8;
   const int64_t wide = sink.program != nullptr ? 0 : columns / (run * width) * (run * width);
+  const Sink rest = sink.from(0, wide);
   for (int64_t first = 0; first < rows; first += run) {
     const int64_t last = std::min(first + run, rows);
     for (int64_t row = first; row < last; ++row) {
       for (int64_t column = 0; column < wide; column += run * width) {
         Vector tile[1][run];
         for_tile(tile, [&](Vector& x, int, int v) { x = value(row, column + v * width, Whole()); });
-        write(tile, sink, [row](int) { return row; }, column, Whole());
+        write_floats(tile, sink, [row](int) { return row; }, column, Whole());
       }
     }
-    for (int64_t column = wide; column < columns; column += width) {
-      const Part part(columns - column);
-      Vector tile[run][1];
-      for_tile(tile, [&](Vector& x, int r, int) { x = first + r < last ? value(first + r, column, part) : zero(); });
-      write<true>(tile, sink, [=](int r) { return first + r < last ? first + r : -1; }, column, part);
-    }
+    write_columns<run, true>(
+        rest, [=](int r) { return first + r < last ? first + r : -1; }, columns - wide,
+        [&](auto& tile, int64_t column, auto part) {
+          for_tile(tile, [&](Vector& x, int r, int) {
+            x = first + r < last ? value(first + r, wide + column, part) : zero();
+          });
+        });
   }
 }
 

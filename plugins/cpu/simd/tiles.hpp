@@ -13,7 +13,7 @@ namespace tannin::cpu::simd {
 
 // Three quarters of the registers hold sums, or fewer if a step needs room for two rows of b and four more vectors.
 // Each row of a takes a general register, which allows for eight.
-constexpr int most_vectors = registers / 8;
+
 constexpr int most_rows = 8;
 constexpr int rows_for(int vectors, bool is_roomy) {
   return std::min(most_rows, is_roomy ? (registers - 4) / vectors - 2 : registers * 3 / 4 / vectors);

@@ -206,7 +206,7 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
     return IsWhole || (has_bit(patch.ys, y) && has_bit(patch.xs, x)) ? patch.first + y * patch.y_step + x * patch.x_step
                                                                      : -1;
   };
-  for (int64_t column = 0; column < columns; column += width) {
+  write_columns<outputs * outputs, !IsWhole>(sink, row_of, columns, [&](auto& tile, int64_t column, auto) {
     Vector across[side][outputs];
     const float* point = m + column;
     TANNIN_UNROLL
@@ -216,7 +216,7 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
       for (int x = 0; x < side; ++x, point += point_stride) line[x] = load(point);
       transform_output(line, results);
     }
-    Vector tile[outputs * outputs][1];
+
     TANNIN_UNROLL
     for (int x = 0; x < outputs; ++x) {
       Vector line[side];
@@ -227,8 +227,7 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
       TANNIN_UNROLL
       for (int y = 0; y < outputs; ++y) tile[y * outputs + x][0] = down[y];
     }
-    write<!IsWhole>(tile, sink, row_of, column, Part(columns - column));
-  }
+  });
 }
 
 }  // namespace
