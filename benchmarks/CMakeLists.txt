@@ -1,8 +1,5 @@
-add_executable(measure measure.cpp)
-target_link_libraries(measure PRIVATE tool_kit)
-set_target_properties(measure PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
-
-add_executable(calls calls.cpp)
-target_compile_definitions(calls PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
-target_link_libraries(calls PRIVATE tannin::runtime)
-set_target_properties(calls PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+foreach(program IN ITEMS measure shapes)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE tool_kit)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
+endforeach()

@@ -8,25 +8,12 @@
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/npy.hpp"
+#include "tools/kit/process.hpp"
 
 namespace tannin::tools {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
-
-double milliseconds_since(Clock::time_point began) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - began).count();
-}
-
-double memory_mb(std::string_view field) {
-  std::ifstream status("/proc/self/status");
-  double kilobytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == field) status >> kilobytes;
-  }
-  return kilobytes / 1024;
-}
 
 TensorVector read_inputs(const fs::path& folder) {
   TensorVector inputs;

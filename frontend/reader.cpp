@@ -1,5 +1,7 @@
 #include "frontend/reader.hpp"
 
+#include <algorithm>
+
 #include "frontend/format.hpp"
 #include "frontend/onnx/reader.hpp"
 #include "frontend/openvino/reader.hpp"
@@ -34,7 +36,11 @@ ir::Graph read_model(const std::filesystem::path& model, const std::filesystem::
 }
 
 ir::Graph read_model_from_memory(std::string_view model, const Tensor& weights, const ReadOptions& options) {
-  return read(model, nullptr, weights, options);
+  if (!weights) return read(model, nullptr, openvino::Bytes(), options);
+  const auto copy = [&](size_t offset, std::span<std::byte> destination) {
+    std::copy_n(static_cast<const std::byte*>(weights.data()) + offset, destination.size(), destination.begin());
+  };
+  return read(model, nullptr, openvino::Bytes{weights.get_byte_size(), copy}, options);
 }
 
 }  // namespace tannin::frontend

@@ -28,7 +28,8 @@ class Rehearsal {
     for (int id = 0; id < routine.value_count(); ++id) known_.push_back(routine.constant_fact(id));
   }
 
-  Forecast run(std::span<const SharedFact> inputs) {
+  Forecast run(std::span<const SharedFact> inputs, bool are_exact) {
+    forecast_.is_exact = are_exact;
     for (size_t i = 0; i < inputs.size(); ++i) {
       learn(routine_.graph().parameters[i]->output(), inputs[i]);
       if (inputs[i] && counts_ports()) forecast_.usage[Purpose::ports] += bytes_of(*inputs[i]);
@@ -143,7 +144,7 @@ class Rehearsal {
         const bool is_round = node.is("Loop") && input == 1;
         arguments.push_back(at_its_bounds(is_round ? ir::Fact(element::i64, ir::Dims()) : *inputs[input]));
       }
-      forecast_.usage += Rehearsal(*body.routine, true).run(arguments).usage;
+      forecast_.usage += Rehearsal(*body.routine, true).run(arguments, false).usage;
     }
   }
 
@@ -161,12 +162,14 @@ class Rehearsal {
 }  // namespace
 
 Forecast forecast(const Program& program, bool takes_bounds) {
+  bool is_static = true;
   std::vector<SharedFact> inputs;
   for (const ir::Node* parameter : program.graph().parameters) {
     const ir::Fact& fact = parameter->outputs[0].fact;
-    inputs.push_back(fact.is_static() ? at_its_bounds(fact) : nullptr);
+    inputs.push_back(fact.is_static() || takes_bounds ? at_its_bounds(fact) : nullptr);
+    is_static &= fact.is_static();
   }
-  Forecast result = Rehearsal(program.routine(), takes_bounds).run(inputs);
+  Forecast result = Rehearsal(program.routine(), takes_bounds).run(inputs, is_static);
   result.usage[Purpose::weights] =
       program.backend().ledger()->bytes(Purpose::weights) + program.routine().bytes_to_load();
   return result;

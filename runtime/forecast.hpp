@@ -36,8 +36,8 @@ struct Forecast {
   std::vector<Block> blocks;
 };
 
-/// For the shapes of the program's parameters. With dynamic ones it knows only the weights. Unless it `takes_bounds`,
-/// it stops at the first size that depends on data, so that every run needs at least what it says.
+/// For the shapes of the program's parameters. Unless it `takes_bounds`, it stops at the first size that is dynamic or
+/// depends on data, so that every first run needs at least what it says.
 Forecast forecast(const Program& program, bool takes_bounds);
 
 /// If the weights and a request for each stream do not fit in the room that is left: what they need, what there is, and

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
+#include <span>
 #include <string_view>
 #include <variant>
 
@@ -8,8 +10,15 @@
 
 namespace tannin::frontend::openvino {
 
-/// The .bin, as a file or in memory. A model without constants needs neither.
-using WeightsSource = std::variant<std::filesystem::path, Tensor>;
+/// A .bin that is no file. Each constant is copied from it once, in the order of their offsets.
+struct Bytes {
+  uint64_t size = 0;
+  /// Null if there is no .bin.
+  std::function<void(size_t offset, std::span<std::byte> destination)> read;
+};
+
+/// A model without constants needs neither.
+using WeightsSource = std::variant<std::filesystem::path, Bytes>;
 
 /// Reads OpenVINO IR, version 10 or 11.
 ir::Graph read(std::string_view xml, const WeightsSource& weights, const ReadOptions& options);

@@ -69,6 +69,7 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
     const Range range = with_context([&] { return layer.to_string(); }, [&] { return range_of(layer); });
     if (range.end == range.begin) return;
     needed = std::max(needed, range.end);
+    if (std::holds_alternative<Bytes>(source)) copies_[range];
     if (range.end - range.begin <= small_constant_bytes) small_ranges.push_back(range);
   });
   if (needed == 0) return;
@@ -81,17 +82,21 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
           with_commas(needed), path->string());
     }
     file_ = std::make_shared<const system::File>(*path);
-  } else {
-    memory_ = std::get<Tensor>(source);
-    if (!memory_)
-      fail("It needs {} bytes of weights, but none were given. Pass the .bin as a tensor.", with_commas(needed));
+    check_size(file_->size(), needed, options);
+    read_runs(std::move(small_ranges));
+    return;
   }
-  check_size(needed, options);
-  if (file_) read_runs(std::move(small_ranges));
+  const auto& bytes = std::get<Bytes>(source);
+  if (!bytes.read)
+    fail("It needs {} bytes of weights, but none were given. Pass the .bin as a tensor.", with_commas(needed));
+  check_size(bytes.size, needed, options);
+  for (auto& [range, copy] : copies_) {
+    copy = Tensor(element::u8, {range.end - range.begin});
+    bytes.read(range.begin, {static_cast<std::byte*>(copy.data()), copy.get_byte_size()});
+  }
 }
 
-void Weights::check_size(uint64_t needed, const ReadOptions& options) const {
-  const uint64_t held = file_ ? file_->size() : memory_.get_byte_size();
+void Weights::check_size(uint64_t held, uint64_t needed, const ReadOptions& options) const {
   if (held == needed || (held > needed && options.allow_shared_weights)) return;
   const std::optional<std::string> cause = file_ ? describe_placeholder(*file_) : std::nullopt;
   fail("It needs {} bytes of weights, but {} holds {}. {}", with_commas(needed),
@@ -119,7 +124,7 @@ ir::Constant Weights::constant(const Layer& layer) const {
     fail("Its size is given as {} bytes, but {}{} takes {}.", with_commas(range.end - range.begin), type,
          ir::to_string(sizes), with_commas(bytes));
   }
-  if (!file_) return copy_constant(type, sizes, static_cast<const std::byte*>(memory_.data()) + range.begin);
+  if (!file_) return ir::Constant(Tensor(type, ir::to_shape(sizes), copies_.at(range).share_data()));
   if (bytes > small_constant_bytes) return {type, sizes, file_, range.begin};
   const auto& [run_begin, run] = *std::prev(runs_.upper_bound(range.begin));
   return copy_constant(type, sizes, &run[range.begin - run_begin]);

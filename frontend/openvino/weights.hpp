@@ -22,14 +22,16 @@ class Weights {
   struct Range {
     uint64_t begin;
     uint64_t end;
+    auto operator<=>(const Range&) const = default;
   };
 
   static Range range_of(const Layer& layer);
-  void check_size(uint64_t needed, const ReadOptions& options) const;
+  void check_size(uint64_t held, uint64_t needed, const ReadOptions& options) const;
   void read_runs(std::vector<Range> ranges);
 
   std::shared_ptr<const system::File> file_;
-  Tensor memory_;
+  /// Without a file: the bytes of each constant.
+  std::map<Range, Tensor> copies_;
   /// The stretches of the file that hold small constants, by offset.
   std::map<uint64_t, std::vector<std::byte>> runs_;
 };

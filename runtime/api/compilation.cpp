@@ -39,7 +39,7 @@ std::vector<std::string> weight_types(const ir::Graph& graph) {
 
 }  // namespace
 
-Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings)
+Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options)
     : source{graph.clone(), settings},
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
@@ -54,6 +54,7 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   }
 
   Settings wanted = take_settings(properties);
+  wanted.binaries = options.binaries;
   std::unique_ptr<Backend> backend = device.device->open(wanted);
   // Streams that no request will use would only leave their share of the device idle.
   const int most_requests = static_cast<int>(value_in(properties, hint::num_requests));
@@ -79,8 +80,8 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   properties[model_name.name()] = graph.name;
   properties[execution_devices.name()] = std::vector{device.name};
 
-  const ProgramOptions options{.precision = precision_of(properties, graph)};
-  program = std::make_shared<const Program>(std::move(graph), std::move(backend), options);
+  const ProgramOptions how{.precision = precision_of(properties, graph), .is_rehearsal = options.is_rehearsal};
+  program = std::make_shared<const Program>(std::move(graph), std::move(backend), how);
   properties[precision_kernels.name()] = precision_kernels_of(program->graph());
 }
 
@@ -120,7 +121,9 @@ const Output<const Node>& CompiledModel::output(const std::string& name) const {
   return output(compilation().outputs.position(name));
 }
 
-void CompiledModel::export_model(std::ostream& stream) const { runtime::write_blob(stream, compilation().source); }
+void CompiledModel::export_model(std::ostream& stream) const {
+  runtime::write_blob(stream, compilation().source, compilation().program->backend().binaries());
+}
 
 std::shared_ptr<const Model> CompiledModel::get_runtime_model() const {
   return compilation().runtime_model.of(*compilation().program);

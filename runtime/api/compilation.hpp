@@ -14,10 +14,17 @@ namespace tannin::runtime {
 
 class Request;
 
+struct CompileOptions {
+  /// Those of an exported model. May be null.
+  std::shared_ptr<const Binaries> binaries;
+  /// As in ProgramOptions.
+  bool is_rehearsal = false;
+};
+
 /// What stands behind a CompiledModel.
 struct Compilation {
   /// `settings` holds every setting of the device.
-  Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings);
+  Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options = {});
   ~Compilation();
 
   /// An asynchronous request holds this while it runs. A GPU orders its own work, so it gives none.

@@ -115,7 +115,8 @@ CompiledModel Core::import_model(std::istream& stream, const std::string& device
   AnyMap settings = defaults_->settings(chosen.name, device);
   runtime::apply_settings(settings, runtime::checked_settings(blob.settings, ""), kind_of(chosen.name));
   runtime::apply_settings(settings, runtime::checked_settings(properties, kind_of(device)), kind_of(chosen.name));
-  return CompiledModel(std::make_shared<const runtime::Compilation>(std::move(blob.graph), chosen, settings));
+  return CompiledModel(std::make_shared<const runtime::Compilation>(std::move(blob.graph), chosen, settings,
+                                                                    runtime::CompileOptions{blob.binaries}));
 }
 
 SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, const std::string& device,
@@ -124,8 +125,8 @@ SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, con
   ir::Graph graph = runtime::state_of(model).snapshot();
   SupportedOpsMap places;
   for (const auto& node : graph.nodes()) places[node->origins.empty() ? node->name : node->origins[0]] = chosen.name;
-  const runtime::Compilation compilation(std::move(graph), chosen,
-                                         defaults_->settings(chosen.name, device, properties));
+  const runtime::Compilation compilation(std::move(graph), chosen, defaults_->settings(chosen.name, device, properties),
+                                         {.is_rehearsal = true});
   for (const auto& node : compilation.program->graph().nodes()) {
     if (compilation.runs_on_host || compilation.program->placement(*node) != runtime::Placement::host) continue;
     for (const std::string& layer : node->origins) places[layer] = "CPU";

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "runtime/execution/order.hpp"
 #include "runtime/execution/routine.hpp"
 
 namespace tannin::runtime {
@@ -30,12 +31,13 @@ class Cutter {
   std::vector<Segment> cut() {
     // Steps that size themselves go last: nothing in their segment reads them, and the host waits only once for them.
     std::vector<std::vector<Node*>> members(1);
+    const std::vector<Node*> order = low_peak_order(routine_);
     for (const bool late : {false, true}) {
-      for (const auto& node : routine_.graph().nodes()) {
+      for (Node* node : order) {
         const Assignment& assignment = routine_.assignment(*node);
         members.resize(std::max<size_t>(members.size(), assignment.segment + 1));
         if (assignment.placement != Placement::boundary && assignment.sizes_itself == late) {
-          members[assignment.segment].push_back(node.get());
+          members[assignment.segment].push_back(node);
         }
       }
     }

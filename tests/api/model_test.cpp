@@ -178,6 +178,11 @@ TEST_F(Saving, AnExportedModelImportsOnAnyDeviceWithItsSettings) {
   }
 }
 
+TEST_F(Saving, AnExportOfALaterFormatSaysSo) {
+  std::stringstream stream("Tannin model, format 9\n");
+  EXPECT_THAT(error_of([&] { Core().import_model(stream, "CPU"); }), mentions("later version"));
+}
+
 TEST_F(Saving, WritesOnlyWhatTheSpecificationAllows) {
   Sketch sketch;
   const Term x = sketch.input({1, 4, 4});

@@ -88,6 +88,21 @@ TEST(Aliasing, AnElementwiseStepOverwritesWhatNothingElseNeeds) {
   EXPECT_EQ(arena_bytes(s.giving({y.apply("Exp").matmul(y)})), 3 * tensor);
 }
 
+TEST(Order, ABranchEndsBeforeTheNextBegins) {
+  if (has_exact_buffers) GTEST_SKIP();
+  Sketch s;
+  const Term x = s.input({64, 4});
+  ir::Terms branches;
+  for (int i = 0; i < 8; ++i) branches.push_back(x.matmul(s.weights({4, 200 + i})));
+  for (Term& branch : branches) branch = branch.reduce("ReduceMax", {1});
+  const ir::Graph graph = s.giving(branches);
+  EXPECT_TRUE(runs_alike_on_the_host(graph, {random_inputs(graph)}));
+  Toy toy;
+  Runner runner(toy.compile(graph));
+  runner.run(random_inputs(graph));
+  EXPECT_LT(toy.ledger->bytes(runtime::Purpose::activations), sizeof(float) * 2 * 64 * 200);
+}
+
 TEST(Aliasing, ExposingAnInnerTensorNeverChangesTheFinalOutput) {
   Sketch s;
   const Term skip = s.convolution(s.input({1, 4, 6, 6}), 8);

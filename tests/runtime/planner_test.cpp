@@ -25,15 +25,23 @@ TEST(Planner, TheArenaIsSplitAtTheLargestBuffer) {
   EXPECT_EQ(plan_memory(blocks, 4 * unit).buffer_bytes, (std::vector<size_t>{4 * unit, 3 * unit}));
 }
 
+TEST(Planner, ItTriesAgainWhereLargestFirstLeavesAHole) {
+  constexpr size_t large = 1 << 20;
+  const std::vector<Lifetime> blocks{{4 * large, 0, 0}, {4 * large, 2, 2}, {3 * large, 0, 1}, {3 * large, 1, 2}};
+  EXPECT_EQ(peak_of(blocks).bytes, 7 * large);
+  EXPECT_EQ(plan_memory(blocks, 100 * large).total(), 7 * large);
+}
+
 TEST(Planner, BlocksInUseTogetherNeverMeet) {
   for (int trial = 0; trial < 200; ++trial) {
     std::mt19937 random(trial);
-    std::vector<Lifetime> blocks(1 + random() % 40);
+    std::vector<Lifetime> blocks(1 + random() % (trial % 2 == 0 ? 40 : 200));
+    const unsigned scale = trial % 2 == 0 ? 1 : 30;
     for (Lifetime& block : blocks) {
-      const int first = static_cast<int>(random() % 30);
-      block = {random() % 5000, first, first + static_cast<int>(random() % 8)};
+      const int first = static_cast<int>(random() % (30 * scale));
+      block = {random() % 5000, first, first + static_cast<int>(random() % (8 * scale))};
     }
-    const size_t limit = 5000 + random() % 20000;
+    const size_t limit = 5000 + random() % (20000 * scale);
     const ArenaLayout layout = plan_memory(blocks, limit);
     for (size_t i = 0; i < blocks.size(); ++i) {
       const auto [buffer, offset] = layout.spots[i];

@@ -34,6 +34,7 @@ std::pair<CompiledModel, std::shared_ptr<Model>> load(const Core& core, const Op
   CompiledModel compiled;
   if (!options.compiles_file && !options.imports()) {
     timed("Read model", [&] { model = core.read_model(options.model, {}, options.properties); });
+    report_memory("reading");
     adapt_model(model, options);
     timed("Compile model", [&] { compiled = core.compile_model(model, options.device, options.properties); });
     return {compiled, model};
@@ -64,6 +65,7 @@ void run(int argc, char** argv) {
 
   const auto [compiled, model] = load(core, *options);
   report_ports(*model);
+  report_memory("compiling", compiled);
   report_properties(compiled);
   if (!options->dumped_configuration.empty()) dump_configuration(*options);
   const std::vector<InputSet> sets = make_inputs(*model, *options);
@@ -80,6 +82,7 @@ void run(int argc, char** argv) {
   const auto steps =
       options->needs_steps() ? profile_steps(requests.front(), sets.front()) : std::vector<ProfilingInfo>();
   if (options->shows_steps) report_steps(steps, *options);
+  report_memory("running", compiled);
   info("Execution Devices: [ {} ]", compiled.get_property(execution_devices.name()).as<std::string>());
   report_measurement(measurement, sets, *options);
   if (!options->report_type.empty()) write_reports(*options, measurement, steps);

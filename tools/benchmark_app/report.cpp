@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tools/kit/process.hpp"
 #include "tools/kit/text.hpp"
 
 namespace tannin::tools::benchmark {
@@ -87,6 +88,18 @@ void report_properties(const CompiledModel& compiled) {
   info("Precision: inputs{}, weights {}, compute {}", inputs,
        compiled.get_property(weights_precision.name()).as<std::string>(),
        compiled.get_property(hint::inference_precision).to_string());
+}
+
+void report_memory(std::string_view moment, const CompiledModel& compiled) {
+  info("Memory after {}: {:.1f} MiB resident, {:.1f} MiB at the peak", moment, memory_mb("VmRSS:"),
+       memory_mb("VmHWM:"));
+  if (!compiled) return;
+  const std::map<std::string, uint64_t> bytes = compiled.get_property(memory_statistics);
+  std::string line;
+  for (const char* key : {"weights", "activations", "scratch", "inputs_outputs", "state", "total", "peak"}) {
+    line += fmt::format("{}{} {:.1f}", line.empty() ? "" : ", ", key, static_cast<double>(bytes.at(key)) / 0x1p20);
+  }
+  info("  On the device, in MiB: {}", line);
 }
 
 void report_inputs(const std::vector<InputSet>& sets) {

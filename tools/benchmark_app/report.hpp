@@ -17,6 +17,8 @@ void info(fmt::format_string<Args...> pattern, Args&&... arguments) {
 
 void report_ports(const Model& model);
 void report_properties(const CompiledModel& compiled);
+/// What the process holds, and if the model has been compiled, what that holds on its device.
+void report_memory(std::string_view moment, const CompiledModel& compiled = {});
 void report_inputs(const std::vector<InputSet>& sets);
 void report_steps(std::vector<ProfilingInfo> steps, const Options& options);
 void report_measurement(const Measurement& measurement, const std::vector<InputSet>& sets, const Options& options);

@@ -1,0 +1,1 @@
+tannin_layer(analysis USES runtime)
