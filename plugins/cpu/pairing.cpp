@@ -85,8 +85,12 @@ const float* Pairing::block(const Packing& packing, const std::byte* data, int64
   const int64_t width = packing.panels().width(panel);
   data += packing.offset(0, panel) + depths.first * width * packing.element_bytes();
   if (!has_factors && !packing.is_half()) return reinterpret_cast<const float*>(data);
-  simd::even_out(data, packing.is_half(), depths.size(), width, &input_factors[depths.first],
-                 &column_factors[packing.panels().columns(panel).first], room);
+  if (has_factors) {
+    simd::even_out(data, packing.is_half(), depths.size(), width, &input_factors[depths.first],
+                   &column_factors[packing.panels().columns(panel).first], room);
+  } else {
+    simd::to_floats(element::f16, data, depths.size() * width, room);
+  }
   return room;
 }
 
