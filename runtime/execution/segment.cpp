@@ -3,6 +3,7 @@
 
 #include "runtime/execution/order.hpp"
 #include "runtime/execution/routine.hpp"
+#include "runtime/execution/twins.hpp"
 
 namespace tannin::runtime {
 namespace {
@@ -163,6 +164,7 @@ class Cutter {
       const Value owner = touch(slot, end, nullptr).value;
       segment_.deliveries.push_back({slot, target, record(owner).end == ends_[target]});
     }
+    find_twins(segment_);
     return std::move(segment_);
   }
 

@@ -53,6 +53,8 @@ struct Step {
   std::vector<int> outputs;
   /// For each input, whether the step reads its memory when it runs.
   std::vector<bool> reads;
+  /// An earlier step whose facts may serve for this one, or -1.
+  int twin = -1;
 
   bool reads_on_host(size_t input) const {
     return placement == Placement::host || (placement == Placement::control && node->op->host_inputs.contains(input));

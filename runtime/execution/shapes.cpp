@@ -5,6 +5,7 @@
 
 #include "ir/evaluation.hpp"
 #include "ir/inference.hpp"
+#include "runtime/execution/twins.hpp"
 #include "system/error.hpp"
 
 namespace tannin::runtime {
@@ -78,6 +79,12 @@ Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, c
     if (before != nullptr && shapes.agree(*before, step.inputs)) {
       for (const int slot : step.outputs) shapes.facts[slot] = before->facts[slot];
       shapes.regions[position] = before->regions[position];
+      continue;
+    }
+    if (step.twin >= 0 && matches_twin(segment, step, shapes.facts)) {
+      const std::vector<int>& given = segment.steps[step.twin].outputs;
+      for (size_t i = 0; i < given.size(); ++i) shapes.facts[step.outputs[i]] = shapes.facts[given[i]];
+      shapes.regions[position] = shapes.regions[step.twin];
       continue;
     }
     inputs.clear();

@@ -65,6 +65,18 @@ TEST(DynamicShapes, OnlyStepsWhoseShapesChangedArePreparedAgain) {
   EXPECT_EQ(prepares(2), 0);
 }
 
+TEST(DynamicShapes, RepeatedLayersMayHaveTheSameShapesOrOthers) {
+  Sketch s;
+  ir::Terms outputs;
+  for (const Term& x : {s.input({1, 4, -1, -1}), s.input({1, 4, -1, -1})}) {
+    const Term y = s.convolution(s.convolution(x, 4, 3, 2), 4, 3, 2);
+    outputs.push_back(s.convolution(s.convolution(y, 4), 4).transposed({0, 1, 3, 2}));
+  }
+  EXPECT_TRUE(runs_alike_on_the_host(
+      s.giving(outputs), {tensors_of({{1, 4, 9, 12}, {1, 4, 9, 12}}), tensors_of({{1, 4, 9, 12}, {1, 4, 20, 5}}),
+                          tensors_of({{1, 4, 1, 1}, {1, 4, 20, 5}})}));
+}
+
 TEST(DynamicShapes, WhatIsKeptForShapesIsBounded) {
   if (has_exact_buffers) GTEST_SKIP();
   Sketch s;
