@@ -7,6 +7,7 @@
 #include "frontend/numbers.hpp"
 #include "system/error.hpp"
 #include "system/library.hpp"
+#include "system/process.hpp"
 #include "system/text.hpp"
 
 namespace tannin::runtime {
@@ -38,6 +39,10 @@ const Discovery& devices_of(std::string_view kind) {
   static std::array<std::once_flag, plugin_count> searched;
   const size_t position = position_of(kind);
   std::call_once(searched.at(position), [&] { found[position] = discover(kind); });
+  if (kind != "GPU") return found[position];
+  static const int generation = system::process_generation();
+  static const auto& forked = *new Discovery{.absence = gpu_after_fork};
+  if (generation != system::process_generation() && !found[position].devices.empty()) return forked;
   return found[position];
 }
 

@@ -11,6 +11,10 @@
 
 namespace tannin::runtime {
 
+inline constexpr const char* gpu_after_fork =
+    "The GPU's driver was loaded before this process was forked, and does not work in the child. Name the CPU in the "
+    "parent, and first use the GPU after the fork; or start the process with spawn.";
+
 struct NamedDevice {
   /// As `available_devices` lists it.
   std::string name;

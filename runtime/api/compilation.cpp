@@ -99,7 +99,7 @@ const runtime::Compilation& CompiledModel::compilation() const {
 }
 
 InferRequest CompiledModel::create_infer_request() const {
-  compilation();
+  require(!compilation().is_orphaned(), runtime::gpu_after_fork);
   return InferRequest(std::make_shared<runtime::Request>(compilation_));
 }
 

@@ -27,6 +27,8 @@ struct Compilation {
   Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options = {});
   ~Compilation();
 
+  /// Whether it runs on a GPU, whose driver the process has lost by a fork.
+  bool is_orphaned() const { return !runs_on_host && generation != system::process_generation(); }
   /// An asynchronous request holds this while it runs. A GPU orders its own work, so it gives none.
   Turnstile::Pass wait_for_stream(const std::atomic<bool>& cancelled) const {
     return runs_on_host ? turnstile.enter(streams, cancelled) : nullptr;
@@ -39,6 +41,7 @@ struct Compilation {
   /// All read-only, with the values that are in force.
   AnyMap properties;
   bool runs_on_host;
+  int generation = system::process_generation();
   bool is_profiled = false;
   int streams = 1;
   mutable Turnstile turnstile;

@@ -101,6 +101,7 @@ void Request::bind_batch(Slot slot, const TensorVector& items) {
 }
 
 void Request::run(const std::atomic<bool>& cancelled, bool is_async) {
+  require(!compilation_->is_orphaned(), gpu_after_fork);
   const Turnstile::Pass pass = is_async ? compilation_->wait_for_stream(cancelled) : nullptr;
   dense_.clear();
   for (size_t i = 0; i < input_bindings_.size(); ++i) dense_.push_back(allocated({true, i}).input());
