@@ -53,5 +53,11 @@ endif()
 
 add_subdirectory(drop_in)
 
+if(TANNIN_BUILD_PYTHON)
+  add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet test_arrays.py test_lifetimes.py
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+endif()
+
 # It stands between the GPU plugin and the driver.
 set_target_properties(gpu_tests PROPERTIES ENABLE_EXPORTS ON)

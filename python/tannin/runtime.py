@@ -1,0 +1,3 @@
+"""The same as `tannin`, under the name that older programs import."""
+
+from tannin import *  # noqa: F403
