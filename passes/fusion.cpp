@@ -241,6 +241,7 @@ class Fusion {
     head.epilogue = std::move(chain);
     head.outputs[0].fact = root.outputs[0].fact;
     head.outputs[0].names.clear();
+    head.outputs[0].traces.clear();
     state_of(head).position = position;
     for (size_t member = group.members.size(); member-- > 0;) inherit_origins(head, *group.members[member]);
     graph_.replace(root.output(), head.output());

@@ -6,6 +6,7 @@
 
 #include "ir/inference.hpp"
 #include "passes/duplicates.hpp"
+#include "passes/traces.hpp"
 #include "system/error.hpp"
 
 namespace tannin::passes {
@@ -148,6 +149,7 @@ class Sweep {
       if (values[i].node->id >= first) refine(values[i].output().fact, root.outputs[i].fact);
       announce(root.outputs[i], values[i].fact());
       graph_.replace(root.output(i), values[i]);
+      raise_traces(values[i]);
     }
     release(root);
     release_unused(first);

@@ -118,6 +118,8 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, co
   parts_->hand_over(outputs);
 }
 
+void Executor::observe(Observer observer) { parts_->frame.observe(std::move(observer)); }
+
 std::vector<std::string> Executor::variable_names() const {
   std::vector<std::string> names;
   for (const Variable& variable : parts_->program->routine().variables()) names.push_back(variable.name);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -27,6 +28,9 @@ struct StepProfile {
 /// Sentences, each after a space, on a shape that an input does not allow: the bound that it exceeds, and what to do.
 std::string describe_misfit(const PartialShape& allowed, const Shape& shape);
 
+/// Sees a dense copy of a kernel's result. If it changes the copy and returns true, later steps read the new contents.
+using Observer = std::function<bool(ir::Value value, const Tensor& contents)>;
+
 /// Runs a Program for one request, whose memory it owns. One thread uses it at a time.
 class Executor {
  public:
@@ -42,6 +46,10 @@ class Executor {
   /// One entry for each node but parameters, constants and results, in the order of running. Empty before the first
   /// run, and unless `Settings::profiling` is set.
   std::vector<StepProfile> profile() const;
+
+  /// Later runs wait after each kernel, and each reference whose sizes are known, and show the results that bear
+  /// traces.
+  void observe(Observer observer);
 
   /// The model's variables. Their values last from one run to the next, and a run that fails does not change them.
   std::vector<std::string> variable_names() const;

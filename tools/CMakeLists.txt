@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_library(STB_LIBRARY stb REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
 
 # What the programs share. Like them, it uses the public API alone.
 file(GLOB sources CONFIGURE_DEPENDS kit/*.cpp)
@@ -8,7 +9,7 @@ add_library(tool_kit STATIC ${sources})
 tannin_expose_folder(tool_kit)
 target_link_libraries(tool_kit PUBLIC tannin::runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 # The parsers are large and run once, so optimising them would only slow the build.
-set_source_files_properties(kit/command_line.cpp query_device/main.cpp benchmark_app/records.cpp
+set_source_files_properties(kit/command_line.cpp query_device/main.cpp benchmark_app/records.cpp tannin/comparison_report.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(program IN ITEMS benchmark_app query_device tannin)
@@ -18,3 +19,4 @@ foreach(program IN ITEMS benchmark_app query_device tannin)
   target_link_libraries(${program}_tool PRIVATE tool_kit)
 endforeach()
 target_link_libraries(benchmark_app_tool PRIVATE ${STB_LIBRARY})
+target_link_libraries(tannin_tool PRIVATE ${ZIP_LIBRARY})

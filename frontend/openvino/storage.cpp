@@ -4,21 +4,11 @@
 #include <array>
 #include <cmath>
 
+#include "ir/pieces.hpp"
 #include "system/error.hpp"
 
 namespace tannin::frontend::openvino {
 namespace {
-
-/// Calls `use(first, values)` on one piece of the elements after another.
-template <typename Use>
-void for_each_piece(const ir::Constant& constant, const Use& use) {
-  std::vector<float> buffer(std::min<int64_t>(constant.count(), 1 << 16));
-  for (int64_t first = 0; first < constant.count(); first += std::ssize(buffer)) {
-    const auto piece = std::span(buffer).first(std::min(std::ssize(buffer), constant.count() - first));
-    constant.read(first, piece);
-    use(first, std::span<const float>(piece));
-  }
-}
 
 /// `depth` counts the rearrangements on the way to the op that reads the weights.
 bool serves_as_weights(const ir::Output& output, int depth = 0) {
@@ -50,13 +40,6 @@ bool is_compressible(const ir::Node& constant) {
   });
   // Within f16's normal range, rounding changes a value by at most 2^-11 of itself.
   return std::isfinite(errors) && std::sqrt(errors) <= std::ldexp(std::sqrt(squares), -11);
-}
-
-ir::Constant converted(const ir::Constant& constant, element::Type type) {
-  const Tensor tensor = ir::make_tensor(type, constant.sizes());
-  for_each_piece(constant,
-                 [&](int64_t first, std::span<const float> values) { ir::store(type, tensor.data(), first, values); });
-  return ir::Constant(tensor);
 }
 
 std::string sample_hash(const ir::Constant& constant) {

@@ -12,9 +12,6 @@ namespace tannin::frontend::openvino {
 /// rounding errors average out, and must lie within f16's range. Others may be frequencies, limits or epsilons.
 bool is_compressible(const ir::Node& constant);
 
-/// The elements converted to `type`.
-ir::Constant converted(const ir::Constant& constant, element::Type type);
-
 /// A hash of the first, middle and last bytes that are stored. Tannin writes it beside each constant, under this
 /// attribute, to know a .bin of another model with the same size at almost no cost.
 std::string sample_hash(const ir::Constant& constant);

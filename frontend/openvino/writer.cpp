@@ -21,14 +21,19 @@ pugi::xml_node add_element(pugi::xml_node parent, const char* name, Numbers numb
   return element;
 }
 
-/// Copies a note that OpenVINO knows as an attribute, if the node has it.
-void write_node_note(pugi::xml_node owner, const ir::Node& node, const char* key) {
-  const auto note = node.notes.find(key);
-  if (note == node.notes.end()) return;
-  pugi::xml_node attribute = owner.append_child("rt_info").append_child("attribute");
-  attribute.append_attribute("name") = key;
-  attribute.append_attribute("version") = 0;
-  if (!note->second.empty()) attribute.append_attribute(key) = note->second.c_str();
+/// Copies the notes that OpenVINO knows as attributes, if the node has them.
+void write_node_notes(pugi::xml_node owner, const ir::Node& node, std::initializer_list<const char*> keys) {
+  pugi::xml_node section;
+  for (const char* key : keys) {
+    const auto note = node.notes.find(key);
+    if (note == node.notes.end()) continue;
+    if (section.empty()) section = owner.append_child("rt_info");
+    pugi::xml_node attribute = section.append_child("attribute");
+    attribute.append_attribute("name") = key;
+    attribute.append_attribute("version") = 0;
+    if (!note->second.empty())
+      attribute.append_attribute(note->first == "layout" ? key : "value") = note->second.c_str();
+  }
 }
 
 /// A layer's ports are numbered inputs first.
@@ -107,7 +112,8 @@ class Writer {
     const pugi::xml_node data = layer.append_child("data");
     node.is("Constant") ? write_constant(data, node.outputs[0].fact) : write_attributes(data, node);
     if (data.first_attribute().empty()) layer.remove_child(data);
-    write_node_note(layer, node, node.is("Result") ? "layout" : "decompression");
+    node.is("Result") ? write_node_notes(layer, node, {"layout"})
+                      : write_node_notes(layer, node, {"decompression", "precise", "DisablePrecisionConversion"});
 
     const pugi::xml_node inputs = node.inputs.empty() ? pugi::xml_node() : layer.append_child("input");
     for (size_t i = 0; i < node.inputs.size(); ++i) write_port(inputs, i, node.inputs[i].fact());
@@ -120,7 +126,7 @@ class Writer {
     for (int64_t i = 0; i < std::ssize(node.outputs); ++i) {
       pugi::xml_node port = write_port(outputs, output_port(node, i), node.outputs[i].fact);
       if (!node.outputs[i].names.empty()) port.append_attribute("names") = join_names(node.outputs[i].names).c_str();
-      if (node.is("Parameter")) write_node_note(port, node, "layout");
+      if (node.is("Parameter")) write_node_notes(port, node, {"layout"});
     }
     // A file's MaxPool always has its indices.
     if (node.is("MaxPool") && node.outputs.size() == 1) {
@@ -133,8 +139,7 @@ class Writer {
 
   /// `fact.type` is the type to store.
   void write_constant(pugi::xml_node data, const ir::Fact& fact) {
-    ir::Constant contents = fact.constant->as_stored();
-    if (contents.type() != fact.type) contents = converted(contents, fact.type);
+    const ir::Constant contents = fact.constant->rounded(fact.type);
     const Tensor tensor = contents.tensor();
     const size_t bytes = tensor.get_byte_size();
     for (; bytes != 0 && size_ % sizeof(int64_t) != 0; ++size_) bin_.put(0);

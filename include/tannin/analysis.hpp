@@ -1,6 +1,6 @@
 #pragma once
 
-// What `tannin inspect` shows.
+// What `tannin inspect` shows, and through comparison.hpp what `tannin compare` does.
 
 #include <cstdint>
 #include <map>
@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "tannin/comparison.hpp"
 #include "tannin/model.hpp"
 
 namespace tannin::analysis {

@@ -60,9 +60,10 @@ class CompiledModel {
 
   explicit operator bool() const noexcept { return compilation_ != nullptr; }
 
- private:
+  /// For the library's own use.
   const runtime::Compilation& compilation() const;
 
+ private:
   std::shared_ptr<const runtime::Compilation> compilation_;
 };
 

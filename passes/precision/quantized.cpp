@@ -18,6 +18,12 @@ Value peel(Value& value, std::string_view op) {
 
 }  // namespace
 
+Dequantized Dequantized::uncentred() const {
+  const Node& node = *centred.node;
+  if (!node.is("Subtract") || !zero_point_of(centred)) return *this;
+  return {node.inputs[0], step, offset - step * *scalar_of(node.inputs[1])};
+}
+
 Value Dequantized::add_to(Graph& graph) const { return affine(graph, centred, step, offset); }
 
 std::optional<Dequantized> dequantized_of(Value value) {

@@ -12,6 +12,8 @@ struct Dequantized {
   Table step = 1;
   Table offset = 0;
 
+  /// The same from the codes themselves, if they are at hand.
+  Dequantized uncentred() const;
   Value add_to(Graph& graph) const;
 };
 

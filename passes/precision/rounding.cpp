@@ -8,8 +8,10 @@
 #include <map>
 #include <set>
 
+#include "ir/pieces.hpp"
 #include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
+#include "passes/traces.hpp"
 #include "system/text.hpp"
 
 namespace tannin::passes {
@@ -45,13 +47,11 @@ bool sums_coordinates(const Node& product) {
 
 bool overflows_f16(const ir::Constant& weights) {
   if (holds_exactly(element::f16, weights.stored_type()) || weights.compression() != nullptr) return false;
-  std::vector<float> values(std::min<int64_t>(weights.count(), 1 << 15));
-  for (int64_t first = 0; first < weights.count(); first += std::ssize(values)) {
-    values.resize(std::min(std::ssize(values), weights.count() - first));
-    weights.read(first, values);
-    if (std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; })) return true;
-  }
-  return false;
+  bool overflows = false;
+  ir::for_each_piece(weights, [&](int64_t /*first*/, std::span<const float> values) {
+    overflows = overflows || std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; });
+  });
+  return overflows;
 }
 
 class Rounding {
@@ -200,7 +200,9 @@ class Rounding {
       if (holds_exactly(precision_.type, contents.stored_type())) return copy = value;
       return copy = graph_.add_constant(contents.rounded(precision_.type).widened(element::f32));
     }
-    return copy = add_rounding(scaled(value, 1 / scale_), *value.node);
+    copy = add_rounding(scaled(value, 1 / scale_), *value.node);
+    if (scale_ != 1) copy_traces(value, copy, {.scale = scale_});
+    return copy;
   }
 
   Value scaled(Value value, double factor) {

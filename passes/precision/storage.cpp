@@ -7,6 +7,7 @@
 
 #include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
+#include "passes/traces.hpp"
 
 namespace tannin::passes {
 namespace {
@@ -146,7 +147,7 @@ class Storage {
       if (follows) stored_.insert(wide);
       if (!is_stored(wide) || node.is("Subtract") || node.is("Convert")) continue;
       const Twin& twin = twins_[wide];
-      twin.narrow.output().traces = std::move(wide.output().traces);
+      copy_traces(wide, twin.narrow, {.offset = -1.0 * twin.zero});
       const auto widen = [&](const Node& owner) {
         const Value value = shifted(convert(twin.narrow, element::f32, owner), twin.zero, owner);
         widened_.insert(value);

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <utility>
 
 #include "passes/axes.hpp"
 #include "passes/shaping.hpp"
 #include "passes/stages.hpp"
+#include "passes/traces.hpp"
 
 namespace tannin::passes {
 namespace {
@@ -255,7 +257,8 @@ Replacement merged_projections(Match& m) {
   if (siblings.size() < 2) return {};
   Values inputs = m.root.inputs;
   const Values parts = merged(m.graph, siblings);
-  for (size_t i = 0; i < parts.size(); ++i) inputs[places[i]] = parts[i];
+  for (size_t i = 0; i < parts.size(); ++i)
+    copy_traces_to_part(std::exchange(inputs[places[i]], parts[i]), parts[i], *siblings[i].matmul);
   return m.remake(inputs);
 }
 

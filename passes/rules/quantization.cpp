@@ -7,6 +7,7 @@
 #include "passes/precision/quantized.hpp"
 #include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
+#include "passes/traces.hpp"
 
 namespace tannin::passes {
 namespace {
@@ -28,13 +29,6 @@ bool is_saturated(const Node& node, const Table& gain, const Table& shift) {
          (gain * node.attributes.real("max") + shift).least() > 254.5;
 }
 
-// The same from the codes themselves, if they are at hand.
-Dequantized uncentred(Dequantized x) {
-  const Node& node = *x.centred.node;
-  if (!node.is("Subtract")) return x;
-  return {node.inputs[0], x.step, x.offset - x.step * *scalar_of(node.inputs[1])};
-}
-
 // x * gain + shift. A sum with a quantized residual takes one multiplication for each side and one constant, which
 // goes with the side that is computed last.
 Value positions(Match& m, Value x, const Table& gain, const Table& shift) {
@@ -42,12 +36,12 @@ Value positions(Match& m, Value x, const Table& gain, const Table& shift) {
     return affine(m.graph, y.centred, y.step * gain, term);
   };
   if (const std::optional<Dequantized> y = dequantized_of(x))
-    return scaled(uncentred(*y), uncentred(*y).offset * gain + shift);
+    return scaled(y->uncentred(), y->uncentred().offset * gain + shift);
   const Node& sum = *x.node;
   if (!sum.is("Add") || !has_one_use(x) || std::ranges::any_of(sum.inputs, is_constant))
     return affine(m.graph, x, gain, shift);
   std::vector<Dequantized> sides;
-  for (const Value input : sum.inputs) sides.push_back(uncentred(dequantized_of(input).value_or(Dequantized{input})));
+  for (const Value input : sum.inputs) sides.push_back(dequantized_of(input).value_or(Dequantized{input}).uncentred());
   const auto lateness = [](const Dequantized& side) {
     return zero_point_of(side.centred) ? side.centred.node->id : SIZE_MAX;
   };
@@ -94,7 +88,10 @@ Replacement fake_quantize(Match& m) {
   double zero = std::round(grid->zero.values[0]);
   if (zero < 0 || zero > 255 || !grid->zero.is_near(zero, f16_noise)) zero = 0;
   const Table offset = grid->zero.is_near(zero, f32_noise) ? 0 : (zero - grid->zero) * grid->step;
-  return Dequantized{minus(m.graph, codes_of(m, x, grid->gain, shift), zero), grid->step, offset}.add_to(m.graph);
+  const Value y =
+      Dequantized{minus(m.graph, codes_of(m, x, grid->gain, shift), zero), grid->step, offset}.add_to(m.graph);
+  if (has_one_use(m.input(0))) copy_traces(m.input(0), y, {.is_quantized = true});
+  return y;
 }
 
 bool is_whole(Value value) {

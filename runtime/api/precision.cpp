@@ -9,6 +9,7 @@
 namespace tannin::runtime {
 namespace {
 
+constexpr const char* kept_layers_note = "runtime_options/KEEP_IN_F32";
 constexpr const char* scale_note = "runtime_options/ACTIVATIONS_SCALE_FACTOR";
 
 void add_patterns(std::vector<std::string>& patterns, std::string list) {
@@ -37,10 +38,12 @@ passes::Precision precision_of(AnyMap& settings, const ir::Graph& graph) {
                               .activations_scale = value_in(settings, hint::activations_scale_factor)};
   add_patterns(precision.kept, value_in(settings, hint::keep_in_f32));
   for (const std::string& pattern : precision.kept) {
-    if (!has_layer(graph, pattern))
+    if (!has_layer(graph, pattern) && !has_layer(graph, pattern + "/*"))
       warn(settings, fmt::format("KEEP_IN_F32: no layer of the model is named '{:.80}'.", pattern));
   }
   if (graph.notes.contains(kept_layers_note)) add_patterns(precision.kept, graph.notes.at(kept_layers_note));
+  // A layer that a reader makes several nodes of is saved as layers named within it.
+  for (const std::string& pattern : std::vector(precision.kept)) precision.kept.push_back(pattern + "/*");
   if (precision.type == element::f16 && precision.activations_scale <= 0 && graph.notes.contains(scale_note)) {
     const auto [key, factor] =
         *checked_settings({{hint::activations_scale_factor.name(), graph.notes.at(scale_note)}}, {}).begin();

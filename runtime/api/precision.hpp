@@ -5,9 +5,6 @@
 
 namespace tannin::runtime {
 
-/// Where a model's rt_info lists the layers to keep in f32, as KEEP_IN_F32 does.
-constexpr const char* kept_layers_note = "runtime_options/KEEP_IN_F32";
-
 /// What the settings and the model's rt_info ask for. It sets ACTIVATIONS_SCALE_FACTOR to the factor in force.
 passes::Precision precision_of(AnyMap& settings, const ir::Graph& graph);
 

@@ -6,6 +6,7 @@
 #include "ir/evaluation.hpp"
 #include "runtime/execution/guards.hpp"
 #include "runtime/execution/host_tensors.hpp"
+#include "runtime/execution/observation.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -184,6 +185,10 @@ void Frame::run_steps(const Plan& plan, Stage& stage) {
       if (cancelled_ != nullptr && elements >= elements_between_looks) flush();
       tasks_.push_back(launch->task.get());
       elements += launch->views.back().count();
+    }
+    if (observer_) {
+      flush();
+      show_results(plan, position, observer_, queue_);
     }
   }
   flush();

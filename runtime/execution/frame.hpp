@@ -22,6 +22,7 @@ class Frame {
   void run(std::span<const Tensor> inputs, std::span<Tensor> outputs, const std::atomic<bool>* cancelled);
   void run(std::span<const Resident> inputs, std::span<Holder> outputs, const std::atomic<bool>* cancelled);
 
+  void observe(Observer observer) { observer_ = std::move(observer); }
   Variables& variables() { return variables_; }
   std::vector<StepProfile> profile() const;
 
@@ -54,6 +55,7 @@ class Frame {
   Queue& queue_;
   const bool is_profiling_;
   const std::atomic<bool>* cancelled_ = nullptr;
+  Observer observer_;
   Cells cells_;
   Variables variables_;
   Arena arena_;

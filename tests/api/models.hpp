@@ -16,6 +16,16 @@ inline std::shared_ptr<Model> model_of(ir::Graph graph) {
   return model;
 }
 
+/// The same, with layers named as a file's are: MatMul1, MatMul2, Add1 and so on.
+inline std::shared_ptr<Model> named_model(ir::Graph graph) {
+  std::map<std::string_view, int> counts;
+  for (const auto& node : graph.nodes()) {
+    node->name = std::string(node->op->name) + std::to_string(++counts[node->op->name]);
+    node->origins = {node->name};
+  }
+  return model_of(std::move(graph));
+}
+
 /// y0 = 2 x0
 inline std::shared_ptr<Model> doubling(const PartialShape& shape) {
   Sketch sketch;

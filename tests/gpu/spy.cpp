@@ -72,6 +72,11 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               const size_t* items, const size_t* group, cl_uint count, const cl_event* awaited,
                               cl_event* event) {
   if (offset != nullptr && *offset != 0) ++spy.later_slices;
+  if (const char* idle = spy.idle_kernel) {
+    char name[256] = {};
+    REAL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, nullptr);
+    if (std::strcmp(name, idle) == 0) return REAL(clEnqueueMarkerWithWaitList)(queue, count, awaited, event);
+  }
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, items, group, count, awaited, event);
 }
 

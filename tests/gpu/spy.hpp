@@ -19,6 +19,8 @@ struct Spy {
 
   /// Every source gets the line "#error planted".
   std::atomic<bool> spoils_sources;
+  /// Launches of the kernel with this name do nothing.
+  std::atomic<const char*> idle_kernel;
   /// The next wait reports that the device was lost.
   std::atomic<bool> loses_device;
   /// Devices claim to be a very slow discrete GPU whose largest buffer has 64 MiB. Set it before they are found.

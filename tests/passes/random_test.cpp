@@ -1,4 +1,4 @@
-#include "tests/passes/random_graph.hpp"
+#include "tests/support/random_graph.hpp"
 
 namespace tannin::test {
 namespace {

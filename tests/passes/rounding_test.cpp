@@ -2,7 +2,7 @@
 
 #include "ir/evaluation.hpp"
 #include "tests/passes/narrow.hpp"
-#include "tests/passes/random_graph.hpp"
+#include "tests/support/random_graph.hpp"
 
 namespace tannin::test {
 namespace {

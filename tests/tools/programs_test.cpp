@@ -137,6 +137,41 @@ TEST_F(Programs, BenchmarkShowsStepsAndShapes) {
               mentions("f32[3,1,28,28]", ": f16 /"));
 }
 
+TEST_F(Programs, CompareReportsInThreeFormsAndByItsStatus) {
+  save("x.npy", element::f32, {1, 1, 28, 28});
+  EXPECT_THAT(output_of("tannin compare -m $M -i x.npy --baseline-device REFERENCE"),
+              mentions("Own error", "0.001 holds"));
+  // A name from a model stays text.
+  EXPECT_EQ(
+      run(R"(sed 's/<layer \(id="[0-9]*"\) name="/<layer \1 name="\&lt;script\&gt;/' $M >m.xml && cp $D/model.bin m.bin && )"
+          "tannin compare -m m.xml -i x.npy -p ENFORCE_BF16=YES -t 1e-5 --json r.json --html r.html"),
+      2);
+  EXPECT_THAT(text_of("out"), mentions("does not hold", "The first layer to diverge is '<script>"));
+  const auto report = nlohmann::json::parse(text_of("r.json"));
+  EXPECT_FALSE(report["holds"]);
+  EXPECT_EQ(report["first_divergent"], report["layers"][0]["name"]);
+  EXPECT_THAT(text_of("r.html"), testing::AllOf(mentions("<svg", "&#60;script"), testing::Not(mentions("<script"))));
+  EXPECT_THAT(refusal_of("tannin compare -m $M -i x.npy"), mentions("Both sides", "--baseline"));
+}
+
+TEST_F(Programs, CompareReadsInputsAndTensorsFromAnNpzFile) {
+  const auto model = Core().read_model(std::string(digits) + "/model.xml");
+  const std::string input = model->input().get_any_name() + ".npy", output = model->output().get_any_name() + ".npy";
+  save(input, element::f32, {1, 1, 28, 28});
+  const std::string pack = fmt::format("'{}' -E tar cf dump.npz --format=zip {} {}", CMAKE_PROGRAM, input, output);
+  output_of(fmt::format("tannin run -m $M -i {} -o . && mv out_0.npy {} && {}", input, output, pack));
+  EXPECT_THAT(output_of("tannin compare -m $M -b dump.npz"), mentions("2 arrays", "0.0e+00", "holds"));
+  EXPECT_THAT(refusal_of("head -c 300 dump.npz >cut.npz && tannin compare -m $M -b cut.npz"),
+              mentions("cut.npz", "cut short"));
+}
+
+TEST_F(Programs, CompareSavesTheLayersThatNeedF32) {
+  save("x.npy", element::f32, {1, 1, 28, 28});
+  EXPECT_THAT(output_of("tannin compare -m $M -i x.npy -p ENFORCE_BF16=YES --max-error 1e-7 --save kept.xml"),
+              mentions("layers in f32", "Time (ms)"));
+  EXPECT_THAT(text_of("kept.xml"), mentions("KEEP_IN_F32"));
+}
+
 TEST_F(Programs, BenchmarkShowsInputAndComputePrecisionApart) {
   EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -ip u8 -infer_precision bf16"),
               mentions("Precision: inputs u8, weights f32, compute bf16"));

@@ -15,6 +15,8 @@ int guarded(const char* prefix, void (*body)(int argc, char** argv), int argc, c
   try {
     body(argc, argv);
     return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? EXIT_SUCCESS : report("Cannot write the output.");
+  } catch (const Shortfall&) {
+    return 2;
   } catch (const std::bad_alloc&) {
     return report("Out of memory.");
   } catch (const std::exception& error) {

@@ -22,6 +22,9 @@ decltype(auto) at(std::string_view place, const Action& action) {
   }
 }
 
+/// Ends a program that has done its work, and found that a check fails, with the status 2.
+struct Shortfall : std::exception {};
+
 /// Runs a program's body and gives its exit status. An error goes to standard error, after `prefix`.
 int guarded(const char* prefix, void (*body)(int argc, char** argv), int argc, char** argv) noexcept;
 

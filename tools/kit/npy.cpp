@@ -34,15 +34,18 @@ std::string field(std::string_view header, std::string_view key) {
   return std::string(rest.substr(0, rest.find_first_of(", }")));
 }
 
-std::string read_header(std::istream& file) {
+/// Takes what it reads off `bytes_left`.
+std::string read_header(std::istream& file, size_t& bytes_left) {
   std::string start(magic.size() + 2, '\0');
   file.read(start.data(), std::ssize(start));
   if (!start.starts_with(magic)) refuse("This is no .npy file. Write one with numpy.save.");
   uint32_t length = 0;
-  file.read(reinterpret_cast<char*>(&length), start[magic.size()] == 1 ? 2 : 4);
+  const int length_bytes = start[magic.size()] == 1 ? 2 : 4;
+  file.read(reinterpret_cast<char*>(&length), length_bytes);
   if (length > max_header_bytes) refuse("Its header has {} bytes; the limit is {}.", length, max_header_bytes);
   std::string header(length, '\0');
   if (!file.read(header.data(), length)) refuse("It ends inside its header, so it has been cut short.");
+  bytes_left -= start.size() + length_bytes + length;
   return header;
 }
 
@@ -64,8 +67,10 @@ Tensor from_column_major(const Tensor& source) {
   return result;
 }
 
-Tensor read_array(std::istream& file, size_t file_bytes) {
-  const std::string header = read_header(file);
+}  // namespace
+
+Tensor read_npy(std::istream& file, size_t bytes) {
+  const std::string header = read_header(file, bytes);
   const std::string descr = field(header, "descr");
   const auto type = std::ranges::find(types, descr.empty() ? descr : descr.substr(1), code_of);
   if (type == types.end()) refuse("Its type '{:.40}' is not a boolean, an integer or a float of up to 64 bits.", descr);
@@ -74,7 +79,6 @@ Tensor read_array(std::istream& file, size_t file_bytes) {
   const Shape shape(sizes);
 
   const size_t width = type->size();
-  const size_t bytes = file_bytes - static_cast<size_t>(file.tellg());
   if (bytes % width != 0 || bytes / width != shape_size(shape)) {
     refuse("It holds {} bytes of data, but its header says {}{}. It may have been cut short.", bytes,
            type->get_type_name(), shape.to_string());
@@ -88,11 +92,9 @@ Tensor read_array(std::istream& file, size_t file_bytes) {
   return field(header, "fortran_order") == "True" ? from_column_major(tensor) : tensor;
 }
 
-}  // namespace
-
 Tensor read_npy(const std::filesystem::path& path) {
   std::ifstream file = open_file(path);
-  return at(path.string(), [&] { return read_array(file, std::filesystem::file_size(path)); });
+  return at(path.string(), [&] { return read_npy(file, std::filesystem::file_size(path)); });
 }
 
 void write_npy(const std::filesystem::path& path, const Tensor& tensor) {

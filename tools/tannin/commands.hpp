@@ -8,6 +8,7 @@ namespace tannin::tools {
 
 /// Each declares a subcommand's options, and returns what to do once they are parsed.
 std::function<void()> declare_run(const Command& command);
+std::function<void()> declare_compare(const Command& command);
 std::function<void()> declare_convert(const Command& command);
 std::function<void()> declare_inspect(const Command& command);
 

@@ -4,6 +4,7 @@
 #include "tools/kit/npy.hpp"
 #include "tools/kit/text.hpp"
 #include "tools/tannin/commands.hpp"
+#include "tools/tannin/input_files.hpp"
 
 namespace tannin::tools {
 namespace {
@@ -15,28 +16,6 @@ struct RunOptions {
   std::string folder;
   std::vector<std::string> properties;
 };
-
-/// Checks the files against the model, since a mistake should not have to wait for it to compile.
-TensorVector read_inputs(const Model& model, const std::vector<std::string>& files) {
-  const auto ports = model.inputs();
-  if (files.size() != ports.size()) {
-    std::string list;
-    for (const auto& port : ports) list += "\n  " + printable(port.get_tensor().to_string());
-    refuse("-i names {} file(s), but the model needs one for each of its {} input(s), in this order:{}", files.size(),
-           ports.size(), list);
-  }
-  TensorVector tensors;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const Tensor& tensor = tensors.emplace_back(read_npy(files[i]));
-    if (tensor.get_element_type() != ports[i].get_element_type() ||
-        !ports[i].get_partial_shape().compatible(tensor.get_shape())) {
-      refuse("{} holds {}{}, but input {} is {}. Save it with that type and shape.", files[i],
-             tensor.get_element_type().to_string(), tensor.get_shape().to_string(), i,
-             printable(ports[i].get_tensor().to_string()));
-    }
-  }
-  return tensors;
-}
 
 void run(const RunOptions& options) {
   const AnyMap properties = parse_properties(options.properties);
