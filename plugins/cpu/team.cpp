@@ -10,7 +10,9 @@
 #include <tbb/task_group.h>
 
 #include <atomic>
+#include <deque>
 #include <exception>
+#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -51,13 +53,41 @@ class alignas(apart) Claims {
   std::atomic<State> state_;
 };
 
+// TBB keeps some kilobytes of every arena that it has ever had, so a team hands its own on to the next.
+class SpareArenas {
+ public:
+  std::shared_ptr<tbb::task_arena> lend(int threads) {
+    const std::scoped_lock lock(mutex_);
+    const auto is_spare = [&](const Entry& entry) { return !entry.is_lent && entry.threads == threads; };
+    const auto found = std::ranges::find_if(entries_, is_spare);
+    Entry& entry = found != entries_.end() ? *found : entries_.emplace_back(threads);
+    entry.is_lent = true;
+    return {&entry.arena, [&entry](tbb::task_arena* /*arena*/) { entry.is_lent = false; }};
+  }
+
+ private:
+  struct Entry {
+    explicit Entry(int threads) : threads(threads), arena(threads) {}
+
+    int threads;
+    tbb::task_arena arena;
+    std::atomic<bool> is_lent = false;
+  };
+
+  std::mutex mutex_;
+  std::deque<Entry> entries_;
+};
+
+// A request that is a global of the program may outlive any static.
+SpareArenas& spare_arenas = *new SpareArenas;
+
 }  // namespace
 
 class Team::Crew {
  public:
   Crew(int threads, std::shared_ptr<runtime::Ledger> ledger, runtime::Seating* seating)
       : threads_(threads),
-        arena_(std::min(threads, tbb::info::default_concurrency())),
+        arena_(spare_arenas.lend(std::min(threads, tbb::info::default_concurrency()))),
         claims_(threads),
         ledger_(std::move(ledger)),
         seating_(seating) {}
@@ -83,7 +113,7 @@ class Team::Crew {
     if (helpers <= 0) {
       take_part(0);
     } else {
-      arena_.execute([&] {
+      arena_->execute([&] {
         tbb::task_group group;
         for (int thread = 1; thread <= helpers; ++thread) group.run([&, thread] { take_part(thread); });
         take_part(0);
@@ -151,7 +181,7 @@ class Team::Crew {
   }
 
   int threads_;
-  tbb::task_arena arena_;
+  std::shared_ptr<tbb::task_arena> arena_;
   std::vector<Claims> claims_;
   std::shared_ptr<runtime::Ledger> ledger_;
   runtime::Seating* seating_;

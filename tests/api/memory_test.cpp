@@ -199,13 +199,18 @@ TEST_P(Memory, RandomShapesOnFourThreadsLevelOff) {
 }
 
 TEST_P(Memory, CompilingAndDestroyingLeavesNothing) {
-  const auto model = centring(1024);
+  const auto model = centring(GetParam() == "CPU" ? 64 : 512);
   const auto cycle = [&](int times) {
     for (int i = 0; i < times; ++i) compile(model).create_infer_request().infer();
     return resident_bytes();
   };
   const int64_t before = cycle(2);
-  EXPECT_LT(cycle(GetParam() == "REFERENCE" ? 3 : 30) - before, static_cast<int64_t>(4 * mebibyte));
+  // On the CPU that would show a few kilobytes lost in each.
+  EXPECT_LT(cycle(GetParam() == "CPU"   ? 500
+                  : GetParam() == "GPU" ? 30
+                                        : 3) -
+                before,
+            static_cast<int64_t>(2 * mebibyte));
   EXPECT_EQ(on_device()["total"], 0);
 }
 
