@@ -42,14 +42,6 @@ polyline { fill: none; stroke: currentColor; pointer-events: none; }
 </style>
 )";
 
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : printable(std::string(text))) {
-    html += std::string_view("<>&\"'").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", +c);
-  }
-  return html;
-}
-
 std::string contents_of(const Block& block) { return escaped(block.tensor.empty() ? block.purpose : block.tensor); }
 
 // The least of 1, 2, 5, 10, 20, ... that cuts the range into at most ten parts.

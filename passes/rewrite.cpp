@@ -64,6 +64,7 @@ class Sweep {
     // A node without inputs is a parameter or a constant, or has been released.
     if (node.inputs.empty()) return;
     if (stale_.erase(&node) > 0) refresh(node);
+    raise_traces(node.output());
     if (node.is("Result") || kept_.contains(&node)) return;
     if (Node* twin = duplicates_.find_or_add(node)) {
       inherit_origins(*twin, node);

@@ -1,5 +1,6 @@
 #include "passes/traces.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "passes/precision/quantized.hpp"
@@ -14,6 +15,10 @@ void add_changed(Value source, Value bearer, const Change& change) {
   for (const auto& old : std::vector(source.output().traces)) {
     Trace trace = *old;
     change(trace);
+    const auto is_alike = [&](const auto& other) {
+      return other->tensor == trace.tensor && other->is_quantized == trace.is_quantized;
+    };
+    if (std::ranges::any_of(bearer.output().traces, is_alike)) continue;
     bearer.output().traces.push_back(std::make_shared<const Trace>(std::move(trace)));
   }
 }

@@ -9,7 +9,7 @@ add_library(tool_kit STATIC ${sources})
 tannin_expose_folder(tool_kit)
 target_link_libraries(tool_kit PUBLIC tannin::runtime fmt::fmt nlohmann_json::nlohmann_json PRIVATE CLI11::CLI11)
 # The parsers are large and run once, so optimising them would only slow the build.
-set_source_files_properties(kit/command_line.cpp query_device/main.cpp benchmark_app/records.cpp tannin/comparison_report.cpp
+set_source_files_properties(kit/command_line.cpp query_device/main.cpp benchmark_app/records.cpp
                             PROPERTIES COMPILE_OPTIONS -O0)
 
 foreach(program IN ITEMS benchmark_app query_device tannin)

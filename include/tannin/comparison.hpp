@@ -56,6 +56,22 @@ struct Comparison {
   const LayerDifference* first_non_finite() const;
 };
 
+/// A comparison, with the words for its two sides.
+struct ComparisonReport {
+  std::string baseline;
+  std::string candidate;
+  double tolerance = 0;
+  Comparison comparison;
+
+  /// A few sentences: whether the tolerance holds, and which layer is the first at fault.
+  std::vector<std::string> verdict() const;
+  /// The layers that add the most error and those that the verdict names, or all.
+  std::string table(bool has_all_layers) const;
+  std::string json() const;
+  /// One page that needs no other file.
+  std::string html() const;
+};
+
 /// Told of each step of a long task.
 using Progress = std::function<void(const std::string& stage, size_t done, size_t total)>;
 /// Gives the tensor with this name, or an empty handle if it has none.

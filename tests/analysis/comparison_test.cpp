@@ -86,6 +86,18 @@ TEST(Comparison, ReadsQuantizedTensorsAsTheirValues) {
   EXPECT_TRUE(found.holds(1e-3));
 }
 
+TEST(Comparison, FollowsOnnxsSpellingOfQuantization) {
+  Sketch net;
+  const Term x = net.linear(net.input({4, 16}), 16);
+  const Term bytes =
+      ((x / 0.02).apply("Round") + 5).apply("Clamp", {}, {{"min", -128.0}, {"max", 127.0}}).to(element::i8);
+  const Term weights(*x.graph, x.graph->add_constant(random_tensor(element::i8, {16, 16}, 1, -127, 127)));
+  const auto model = named_model(net.giving({((bytes.to(element::f32) - 5) * 0.02).matmul(weights.to(element::f32))}));
+  const Comparison found = compare(Core(), {model, "REFERENCE"}, {model}, tensors_of({{4, 16}}));
+  EXPECT_EQ(found.layers.size(), 2);
+  EXPECT_TRUE(found.holds(1e-5));
+}
+
 TEST(Comparison, RaisesNoFalseAlarmOnRandomGraphs) {
   size_t compared = 0;
   for (uint64_t seed = 0; seed < 200; ++seed) {

@@ -3,17 +3,18 @@
 
 #include <utility>
 
+#include "tannin/comparison.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/text.hpp"
 #include "tools/tannin/commands.hpp"
-#include "tools/tannin/comparison_report.hpp"
 #include "tools/tannin/input_files.hpp"
 #include "tools/tannin/npz.hpp"
 
 namespace tannin::tools {
 namespace {
 
+using analysis::ComparisonReport;
 using analysis::Configuration;
 using analysis::PrecisionChoice;
 
@@ -123,7 +124,7 @@ void search(const CompareOptions& options) {
   fmt::print("\n                  Error   Time (ms)\n");
   for (const auto& [name, outcome] :
        {std::pair("All in f32", choice.wide), {"As given", choice.narrow}, {"Those kept", choice.chosen}})
-    fmt::print("{:<12}  {:>9}  {:>10.2f}\n", name, error_text(outcome.error), outcome.seconds * 1000);
+    fmt::print("{:<12}  {:>9.1e}  {:>10.2f}\n", name, outcome.error, outcome.seconds * 1000);
   if (options.save.empty()) return;
   const std::shared_ptr<Model> marked = configuration.model->clone();
   analysis::keep_in_f32(*marked, choice.kept);
@@ -146,7 +147,7 @@ std::function<void()> declare_compare(const Command& command) {
   command.option("--baseline-property", options->baseline.properties, "The baseline's properties, as KEY=VALUE.");
   command.option("-t,--tolerance", options->tolerance, 1e9,
                  "The largest relative error of an output, or of a layer by itself.");
-  command.flag("--all", options->shows_all, "List every layer.");
+  command.flag("--all", options->shows_all, "List every layer, and not only the ten that matter most.");
   command.option("--json", options->json, "Write every layer to this JSON file.");
   command.option("--html", options->html, "Write every layer, and a plot, to this page.");
   command.option("--max-error", options->max_error, 1e9,

@@ -6,18 +6,15 @@
 #include <cmath>
 #include <span>
 
-#include "tools/kit/text.hpp"
-#include "tools/tannin/comparison_report.hpp"
+#include "analysis/difference.hpp"
+#include "analysis/printable.hpp"
 
-namespace tannin::tools {
+namespace tannin::analysis {
 namespace {
-
-using analysis::Difference;
-using analysis::LayerDifference;
-using analysis::OutputDifference;
 
 constexpr std::string_view head = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <title>tannin compare</title>
 <style>
 :root { color-scheme: light dark; --own: #c2570c; --sum: #2563c9; --bad: #d42a2a; --faint: #8884 }
@@ -35,15 +32,6 @@ tr > :nth-child(2) { text-align: left; white-space: normal; width: 100% }
 tr.bad { background: #d42a2a22 } tr:target { outline: 2px solid var(--sum) }
 </style>
 )";
-
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char c : printable(text)) {
-    result +=
-        std::string_view("&<>\"'").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", int{c});
-  }
-  return result;
-}
 
 /// Layers from left to right, and errors upwards by powers of ten. Zero lies on the floor, and infinity on the ceiling.
 class Plot {
@@ -133,4 +121,4 @@ std::string ComparisonReport::html() const {
   return page + "</table></html>\n";
 }
 
-}  // namespace tannin::tools
+}  // namespace tannin::analysis

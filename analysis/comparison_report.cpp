@@ -1,24 +1,25 @@
-#include "tools/tannin/comparison_report.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "tools/kit/text.hpp"
+#include "analysis/difference.hpp"
+#include "analysis/printable.hpp"
 
-namespace tannin::tools {
+namespace tannin::analysis {
 namespace {
-
-using analysis::Difference;
-using analysis::LayerDifference;
-using analysis::OutputDifference;
 
 using Json = nlohmann::ordered_json;
 
 std::string label_of(const LayerDifference& layer) {
   return fmt::format("'{}' ({})", printable(layer.name), layer.type);
+}
+
+std::string some_of(std::span<const std::string> names) {
+  const size_t shown = std::min<size_t>(names.size(), 4);
+  return printable(fmt::format("'{}'{}", fmt::join(names.first(shown), "', '"),
+                               shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""));
 }
 
 std::string row(std::string_view number, std::string_view own, const Difference& difference, std::string_view name) {
@@ -56,7 +57,7 @@ std::vector<std::string> ComparisonReport::verdict() const {
                           layer->own_error)
             : fmt::format("No layer is at fault by itself: small errors add up, and pass it at {}.", label_of(*layer)));
     if (!layer->fused.empty() && layer->own_error > tolerance)
-      lines.push_back(printable(fmt::format("Its kernel also computes '{}'.", fmt::join(layer->fused, "', '"))));
+      lines.push_back(fmt::format("Its kernel also computes {}.", some_of(layer->fused)));
   }
   if (const LayerDifference* layer = comparison.first_non_finite())
     lines.push_back(
@@ -77,8 +78,7 @@ std::string ComparisonReport::table(bool has_all_layers) const {
     std::ranges::stable_sort(shown, std::greater(), weight);
     shown.resize(most_rows);
     std::ranges::sort(shown);
-    text += fmt::format("The {} of {} layers that matter most (--all shows the rest):\n", most_rows,
-                        comparison.layers.size());
+    text += fmt::format("The {} of {} layers that matter most:\n", most_rows, comparison.layers.size());
   }
   text += "    #  Own error      Error  Correlation  Layer\n";
   for (const LayerDifference* layer : shown)
@@ -109,4 +109,4 @@ std::string ComparisonReport::json() const {
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace tannin::tools
+}  // namespace tannin::analysis
