@@ -2,11 +2,13 @@
 
 `pack` makes a folder with the programs, their libraries, the OpenCL loader, a vendor file for NVIDIA, and the zoo's
 fp16 models without their large weights. `run`, from that folder, fills those in with noise of the same spread, runs
-the GPU tests, compares each model's GPU answer with the CPU's, and prints latencies.
+the GPU tests, compares each model's GPU answers in f32 and f16 with the CPU's, and prints latencies.
 """
 
 import argparse
+import importlib.util
 import json
+import math
 import os
 import re
 import shutil
@@ -15,7 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -34,7 +36,9 @@ SCRIPTS = ["gpu.py", "engines.py", "zoo.py"]
 SYSTEM_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
 LARGEST_BUNDLE = 64 << 20
 LARGEST_KEPT_CONSTANT = 16 << 10
-TOLERANCE = 1e-4
+TOLERANCES = {"f32": 1e-4, "f16": 2e-2}
+# The tests mostly wait for the driver's compiler, which uses one core.
+MOST_TEST_PROCESSES = 8
 
 
 def output_of(*command: str | Path) -> str:
@@ -123,53 +127,77 @@ def median_ms(step: Callable[[], object], seconds: float) -> float:
     return 1e3 * statistics.median(times[1:])
 
 
-def torch_latencies(name: str, example: np.ndarray, precision: str, seconds: float) -> tuple[float, float]:
-    """Eager, and as a replayed CUDA graph. Both count the transfers, as a request does."""
+def torch_latencies(name: str, example: np.ndarray, device: str, seconds: float) -> Iterator[float]:
+    """In f16: eager, and then as a replayed CUDA graph if there are such. Both count the transfers, as a request does."""
     import torch
 
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
-    dtype = getattr(torch, precision)
-    model = torch_model(name).to("cuda", dtype, memory_format=torch.channels_last)
-    host = torch.from_numpy(example).pin_memory()
-    resident = host.cuda()
+    model = torch_model(name).to(device, torch.float16, memory_format=torch.channels_last)
+    host = torch.from_numpy(example) if device == "cpu" else torch.from_numpy(example).pin_memory()
+    resident = host.to(device)
 
     def forward() -> torch.Tensor:
         is_image = resident.is_floating_point()
-        return model(resident.to(dtype, memory_format=torch.channels_last) if is_image else resident).float()
+        return model(resident.to(torch.float16, memory_format=torch.channels_last) if is_image else resident).float()
 
     with torch.no_grad():
-        eager = median_ms(lambda: (resident.copy_(host, non_blocking=True), forward().cpu()), seconds)
-        graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(graph):
-            result = forward()
-        return eager, median_ms(
-            lambda: (resident.copy_(host, non_blocking=True), graph.replay(), result.cpu()), seconds
-        )
+        yield median_ms(lambda: (resident.copy_(host, non_blocking=True), forward().cpu()), seconds)
+        if device == "cuda":
+            graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(graph):
+                result = forward()
+            yield median_ms(lambda: (resident.copy_(host, non_blocking=True), graph.replay(), result.cpu()), seconds)
 
 
-def tannin_latency(model: Path, inputs: engines.Arrays, device: str, seconds: float) -> float:
+def tannin_latency(model: Path, inputs: engines.Arrays, precision: str, args: argparse.Namespace) -> float:
     engines.save_arrays(model.parent, "in", inputs)
     layers = ElementTree.parse(model).iterfind("./layers/layer[@type='Parameter']")
     shapes = ",".join(f"{layer.attrib['name']}{list(x.shape)}" for layer, x in zip(layers, inputs, strict=True))
     files = [model.parent / f"in_{i}.npy" for i in range(len(inputs))]
-    options = ["-d", device, "-hint", "latency", "-t", str(seconds), "-shape", shapes.replace(" ", "")]
+    options = ["-d", args.device, "-infer_precision", precision, "-hint", "latency", "-t", str(args.seconds)]
+    options += ["-shape", shapes.replace(" ", "")]
     report = output_of(engines.BUILD / "bin/benchmark_app", "-m", model, *options, "-i", *files)
     return float(re.findall(r"Median:\s*([\d.]+)", report)[0])
 
 
 def table_row(name: str, model: Path, inputs: engines.Arrays, args: argparse.Namespace) -> str:
-    """A side that fails leaves its cells empty, and says why."""
-    cells = [f"{'-':>12}"] * 5
+    """What fails leaves its cells empty, and says why."""
+    times: list[float] = []
     try:
-        cells[0] = f"{tannin_latency(model, inputs, args.device, args.seconds):12.2f}"
-        for first, precision in {1: "float32", 3: "float16"}.items() if shutil.which("nvidia-smi") else ():
-            cells[first : first + 2] = (
-                f"{ms:12.2f}" for ms in torch_latencies(name, inputs[0], precision, args.seconds)
-            )
+        times.extend(tannin_latency(model, inputs, precision, args) for precision in TOLERANCES)
+        times.extend(torch_latencies(name, inputs[0], args.torch, args.seconds) if args.torch != "none" else ())
     except (engines.RefusedError, ImportError, RuntimeError) as error:
         print(f"{name} at batch {len(inputs[0])}: {str(error).strip().splitlines()[-1]}", flush=True)
-    return f"{name:14}{len(inputs[0]):6}{''.join(cells)}"
+    f32, f16, eager, graph = times + [math.nan] * (4 - len(times))
+    cells = ("-" if math.isnan(x) else f"{x:.2f}" for x in (f32, f16, eager, graph, eager / f16, graph / f16))
+    return f"{name:14}{len(inputs[0]):6}" + "".join(f"{cell:>12}" for cell in cells)
+
+
+def passes_tests() -> bool:
+    count = min(len(os.sched_getaffinity(0)), MOST_TEST_PROCESSES)
+    shards = (os.environ | {"GTEST_TOTAL_SHARDS": str(count), "GTEST_SHARD_INDEX": str(i)} for i in range(count))
+    processes = [subprocess.Popen([engines.BUILD / "tests/gpu_tests", "--gtest_brief=1"], env=env) for env in shards]
+    return {process.wait() for process in processes} == {0}
+
+
+def has_right_answers(name: str, model: Path, inputs: engines.Arrays, device: str) -> bool:
+    expected = engines.run("Tannin", model, [inputs]).outputs[0]
+    is_right = all(np.isfinite(y).all() for y in expected)
+    for precision, tolerance in TOLERANCES.items():
+        actual = engines.run("Tannin", model, [inputs], device=device, precision=precision).outputs[0]
+        error = engines.worst_error(actual, expected)
+        print(f"{name} in {precision}: {error:.1e} from the CPU's answer", flush=True)
+        is_right &= error <= tolerance
+    return is_right
+
+
+def torch_device() -> str:
+    """PyTorch calls an AMD card cuda too."""
+    if importlib.util.find_spec("torch") is None:
+        return "none"
+    import torch
+
+    return next((name for name in ("cuda", "xpu") if hasattr(torch, name) and getattr(torch, name).is_available()), "none")
 
 
 def run(args: argparse.Namespace) -> bool:
@@ -183,18 +211,16 @@ def run(args: argparse.Namespace) -> bool:
     if "GPU_MEMORY_STATISTICS" not in devices:
         sys.exit(devices)
     print(*re.findall(r"FULL_DEVICE_NAME.*", devices), sep="\n", flush=True)
-    is_right = subprocess.run([engines.BUILD / "tests/gpu_tests", "--gtest_brief=1"], check=False).returncode == 0
+    is_right = args.skip_tests or passes_tests()
+    args.torch = args.torch or torch_device()
 
-    headings = ["Tannin f32", "eager f32", "graph f32", "eager f16", "graph f16"]
+    headings = ["Tannin f32", "Tannin f16", "eager f16", "graph f16", "over eager", "over graph"]
     table = [f"{'ms':14}{'batch':>6}{''.join(f'{heading:>12}' for heading in headings)}"]
     for name in args.models:
         with tempfile.TemporaryDirectory() as scratch:
             model = unpack_model(bundle / "zoo" / name, Path(scratch))
             inputs = engines.load_arrays(bundle / "zoo" / name, "in")
-            gpu, cpu = (engines.run("Tannin", model, [inputs], device=each).outputs[0] for each in (args.device, "CPU"))
-            error = engines.worst_error(gpu, cpu) if all(np.isfinite(y).all() for y in cpu) else np.inf
-            is_right &= error <= TOLERANCE
-            print(f"{name}: {error:.1e} from the CPU's answer", flush=True)
+            is_right &= has_right_answers(name, model, inputs, args.device)
             table += [table_row(name, model, [x.repeat(batch, 0) for x in inputs], args) for batch in args.batches]
     print(*table, "All answers are right." if is_right else "SOME ANSWERS ARE WRONG.", sep="\n")
     if "GPU_STAND_IN_REASON" in devices:
@@ -213,6 +239,8 @@ def main() -> None:
     running.add_argument("-m", "--models", nargs="+", choices=MODELS, default=MODELS)
     running.add_argument("-b", "--batches", nargs="*", type=int, default=[1, 32])
     running.add_argument("-t", "--seconds", type=float, default=1, help="for each timing")
+    running.add_argument("--torch", choices=["cuda", "xpu", "cpu", "none"], help="by default, the GPU that it has")
+    running.add_argument("--skip-tests", action="store_true")
     args = parser.parse_args()
     try:
         if args.command == "pack":

@@ -38,12 +38,14 @@ void write_outputs(InferRequest& request, const fs::path& folder) {
 void measure(int argc, char** argv) {
   std::string model;
   std::string device = "CPU";
+  std::string precision = "f32";
   std::vector<std::string> folders;
   std::string output;
   double seconds = 0;
   const Command command("measure", "Runs sets of inputs through one request, and times the last.");
   command.required("-m", model, "The model.");
   command.option("-d", device, "The device.");
+  command.option("-p", precision, "What products read: f32, f16 or bf16.");
   command.option("-i", folders, "Folders that hold in_<i>.npy.");
   command.required("-o", output, "The outputs of set k go to <k>/out_<i>.npy in this folder.");
   command.option("-t", seconds, 3600, "Seconds to time the last set for.");
@@ -54,7 +56,7 @@ void measure(int argc, char** argv) {
   const double resident = memory_mb("VmRSS:");
   const Clock::time_point began = Clock::now();
   InferRequest request =
-      Core().compile_model(model, device, hint::inference_precision(element::f32)).create_infer_request();
+      Core().compile_model(model, device, {{hint::inference_precision.name(), precision}}).create_infer_request();
   infer(request, first);
   const double start = milliseconds_since(began);
   const double peak = memory_mb("VmHWM:") - resident;

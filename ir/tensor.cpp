@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "ir/device_memory.hpp"
 #include "ir/elements.hpp"
 #include "system/error.hpp"
 #include "system/memory.hpp"
@@ -48,6 +49,8 @@ struct Tensor::Storage {
   std::shared_ptr<void> data;
   size_t capacity;
   bool may_reallocate = false;
+  /// In place of `data`.
+  std::shared_ptr<const ir::DeviceMemory> remote;
 };
 
 Tensor::Tensor(element::Type type, const Shape& shape)
@@ -83,6 +86,21 @@ Tensor::Tensor(const Tensor& whole, const Coordinate& begin, const Coordinate& e
                 std::inner_product(begin.begin(), begin.end(), strides.begin(), size_t{0});
   *this = Tensor(whole.get_element_type(), shape, std::shared_ptr<void>(whole.share_data(), first), strides);
 }
+
+Tensor Tensor::in_device_memory(element::Type type, const Shape& shape, std::shared_ptr<ir::DeviceMemory> memory) {
+  const size_t bytes = ir::byte_size(type, shape_size(shape));
+  require(bytes <= memory->size(), "The buffer has {} bytes, but a tensor of {}{} needs {}.", memory->size(), type,
+          shape, bytes);
+  Tensor tensor(type, {0}, std::shared_ptr<void>(memory, memory->host()));
+  Storage& self = tensor.storage();
+  self.shape = shape;
+  self.capacity = memory->size();
+  self.may_reallocate = memory->host() != nullptr;
+  if (!self.may_reallocate) self.remote = std::move(memory);
+  return tensor;
+}
+
+const ir::DeviceMemory* Tensor::remote_memory() const { return storage().remote.get(); }
 
 Tensor::Storage& Tensor::storage() const {
   require(storage_ != nullptr, "This Tensor is an empty handle. Construct it with an element type and a shape.");
@@ -127,9 +145,21 @@ void Tensor::copy_to(Tensor destination) const {
           get_element_type(), destination.get_element_type());
   destination.set_shape(get_shape());
   if (get_size() == 0) return;
-  if (is_continuous() && destination.is_continuous()) {
+  const ir::DeviceMemory* source = remote_memory();
+  const ir::DeviceMemory* target = destination.remote_memory();
+  const auto bytes_of = [](const Tensor& tensor) {
+    return std::span(static_cast<std::byte*>(tensor.data()), tensor.get_byte_size());
+  };
+  if (is_continuous() && destination.is_continuous() && (source == nullptr || target == nullptr)) {
+    if (source != nullptr) return source->read(bytes_of(destination));
+    if (target != nullptr) return target->write(bytes_of(*this));
     std::memmove(destination.data(), data(), get_byte_size());
     return;
+  }
+  if (source != nullptr || target != nullptr) {
+    const Tensor between(get_element_type(), get_shape());
+    copy_to(between);
+    return between.copy_to(destination);
   }
   const Strides from = get_strides();
   const Strides to = destination.get_strides();
@@ -145,6 +175,9 @@ std::shared_ptr<void> Tensor::share_data() const { return storage().data; }
 
 void* Tensor::data(element::Type type) const {
   const Storage& self = storage();
+  require(!self.remote,
+          "This tensor lies on a GPU, where only models compiled for its context reach it. Use copy_to to bring it to "
+          "the host.");
   // Packed and 8-bit float elements have no C++ type, so their bytes may be had as any byte.
   const bool as_bytes = type.bitwidth() == 8 && self.type.bitwidth() <= 8;
   require(type.is_dynamic() || as_bytes ||

@@ -86,32 +86,48 @@ struct Address {
   std::optional<int64_t> number;
 };
 
-/// The first device of the list that exists, or else the best that the list does not exclude with a '-'.
-NamedDevice choose_among(std::string_view list, bool needs_all) {
+/// The devices of the list that exist, or else all that it does not exclude with a '-'. Looking no further than the
+/// first `most` saves loading plugins.
+std::vector<NamedDevice> choose_among(std::string_view list, bool needs_all, size_t most) {
   std::vector<Address> wanted;
   std::vector<Address> excluded;
   for (const std::string_view entry : split(list, ',')) {
     entry.starts_with('-') ? excluded.emplace_back(entry.substr(1)) : wanted.emplace_back(entry);
   }
-  const auto is_allowed = [&](const NamedDevice& device) {
-    return std::ranges::none_of(excluded, [&](const Address& address) { return address.covers(device); });
-  };
   for (const Address& address : wanted) {
     if (needs_all) address.device();
   }
-  for (const Address& address : wanted) {
-    if (address.exists() && is_allowed(address.device())) return address.device();
-  }
-  if (!wanted.empty() && !wanted.front().exists()) return wanted.front().device();
-  for (const std::string_view kind : {"GPU", "CPU"}) {
-    const auto bars_kind = [&](const Address& address) { return address.kind == kind && !address.number; };
-    if (!wanted.empty() || std::ranges::any_of(excluded, bars_kind)) continue;
-    for (const NamedDevice& device : named_devices_of(kind)) {
-      if (is_allowed(device) && !device.device->is_stand_in()) return device;
+  std::vector<NamedDevice> chosen;
+  for (const Address& address : wanted.empty() ? std::vector{Address("GPU"), Address("CPU")} : wanted) {
+    const auto bars_kind = [&](const Address& other) { return other.kind == address.kind && !other.number; };
+    if (chosen.size() >= most || std::ranges::any_of(excluded, bars_kind)) continue;
+    const std::vector<NamedDevice> devices = named_devices_of(address.kind);
+    for (const NamedDevice& device : devices) {
+      // A stand-in is only used by its number, or for a GPU that is asked for where there is none.
+      const bool suits =
+          !device.device->is_stand_in() || address.number || (!wanted.empty() && devices[0].device->is_stand_in());
+      const auto covers = [&](const Address& other) { return other.covers(device); };
+      if (suits && covers(address) && std::ranges::none_of(excluded, covers) &&
+          std::ranges::count(chosen, device.name, &NamedDevice::name) == 0) {
+        chosen.push_back(device);
+      }
     }
   }
-  if (list.empty()) return Address("CPU").device();
+  if (!chosen.empty()) return chosen;
+  if (!wanted.empty()) wanted.front().device();
+  if (list.empty()) Address("CPU").device();
   fail("The list '{:.80}' leaves no device to run on. This machine has {}.", list, join(available_devices(), ", "));
+}
+
+std::vector<NamedDevice> choose(std::string_view name, size_t most) {
+  const std::string kind = device_kind(name);
+  if (position_of(kind) < plugin_count) return {Address(name).device()};
+  const std::string_view list = name.substr(std::min(kind.size(), name.size()));
+  require(list.empty() || list.starts_with(':'), "'{:.80}' is not a device list such as {}:GPU,CPU.", name, kind);
+  std::vector<NamedDevice> chosen = choose_among(list.empty() ? list : list.substr(1), kind == "HETERO", most);
+  // What the first device has no kernel for runs on the host anyway.
+  if (kind == "HETERO") chosen.resize(1);
+  return chosen;
 }
 
 }  // namespace
@@ -124,13 +140,9 @@ std::string device_kind(std::string_view name) {
   return std::string(*kind);
 }
 
-NamedDevice choose_device(std::string_view name) {
-  const std::string kind = device_kind(name);
-  if (position_of(kind) < plugin_count) return Address(name).device();
-  const std::string_view list = name.substr(std::min(kind.size(), name.size()));
-  require(list.empty() || list.starts_with(':'), "'{:.80}' is not a device list such as {}:GPU,CPU.", name, kind);
-  return choose_among(list.empty() ? list : list.substr(1), kind == "HETERO");
-}
+NamedDevice choose_device(std::string_view name) { return choose(name, 1).front(); }
+
+std::vector<NamedDevice> choose_devices(std::string_view name) { return choose(name, SIZE_MAX); }
 
 std::shared_ptr<Device> find_device(std::string_view name) { return choose_device(name).device; }
 

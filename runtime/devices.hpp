@@ -24,6 +24,8 @@ struct NamedDevice {
 /// The device that a name stands for; its plugin is loaded on first use. Throws, saying why and what to do, if there is
 /// none. Any thread may call it.
 NamedDevice choose_device(std::string_view name);
+/// The same, but for AUTO or MULTI every device that the list allows, best first. In a list, GPU stands for all GPUs.
+std::vector<NamedDevice> choose_devices(std::string_view name);
 std::shared_ptr<Device> find_device(std::string_view name);
 
 /// Several devices of one kind are numbered: CPU, GPU.0, GPU.1.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/device_memory.hpp"
 #include "runtime/execution/frame.hpp"
 #include "runtime/execution/host_tensors.hpp"
 #include "system/error.hpp"
@@ -9,17 +10,24 @@
 namespace tannin::runtime {
 namespace {
 
+const void* identity_of(const Tensor& tensor) {
+  return tensor.remote_memory() != nullptr ? tensor.remote_memory()->handle() : tensor.data();
+}
+
 // A tensor without elements counts as one byte, since `set_shape` may make it grow in place.
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto starts_in = [](const Tensor& inner, const Tensor& outer) {
     const uintptr_t distance = reinterpret_cast<uintptr_t>(inner.data()) - reinterpret_cast<uintptr_t>(outer.data());
     return inner.data() != nullptr && (distance == 0 || distance < outer.get_byte_size());
   };
-  return a && b && (starts_in(a, b) || starts_in(b, a));
+  if (!a || !b) return false;
+  if (a.remote_memory() == nullptr && b.remote_memory() == nullptr) return starts_in(a, b) || starts_in(b, a);
+  return identity_of(a) == identity_of(b);
 }
 
 bool is_aligned(const Tensor& tensor) {
-  return reinterpret_cast<uintptr_t>(tensor.data()) % tensor.get_element_type().size() == 0;
+  return tensor.remote_memory() != nullptr ||
+         reinterpret_cast<uintptr_t>(tensor.data()) % tensor.get_element_type().size() == 0;
 }
 
 void check_input(const ir::Node& parameter, size_t index, const Tensor& tensor) {
@@ -76,7 +84,7 @@ struct Executor::Parts {
   void hand_over(std::span<Tensor> given_outputs) {
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (!given_outputs[i]) given_outputs[i] = outputs[i];
-      if (given_outputs[i].data() != outputs[i].data()) outputs[i].copy_to(given_outputs[i]);
+      if (identity_of(given_outputs[i]) != identity_of(outputs[i])) outputs[i].copy_to(given_outputs[i]);
     }
     inputs.clear();
     outputs.clear();
@@ -109,6 +117,7 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, co
   for (size_t i = 0; i < inputs.size(); ++i) check_input(*graph.parameters[i], i, inputs[i]);
   for (size_t i = 0; i < outputs.size(); ++i) check_output(*graph.results[i], i, outputs[i]);
   parts_->choose_tensors(inputs, outputs);
+  parts_->queue->watch(cancelled);
   try {
     parts_->frame.run(parts_->inputs, parts_->outputs, cancelled);
   } catch (...) {

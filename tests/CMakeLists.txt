@@ -61,3 +61,5 @@ endif()
 
 # It stands between the GPU plugin and the driver.
 set_target_properties(gpu_tests PROPERTIES ENABLE_EXPORTS ON)
+find_package(OpenCL REQUIRED)
+target_link_libraries(gpu_tests PRIVATE OpenCL::OpenCL)

@@ -1,7 +1,8 @@
 find_package(OpenCL REQUIRED)
 
 tannin_plugin(gpu LINKS OpenCL::OpenCL Threads::Threads)
-target_compile_definitions(tannin_gpu PRIVATE CL_TARGET_OPENCL_VERSION=120)
+# A later call than 1.2's is made only where an extension promises it.
+target_compile_definitions(tannin_gpu PRIVATE CL_TARGET_OPENCL_VERSION=200 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 
 # Each .cl file becomes a row {name, text} of a table that source.cpp includes.
 file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl)

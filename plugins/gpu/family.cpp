@@ -6,25 +6,6 @@
 
 namespace tannin::gpu {
 
-std::shared_ptr<const Program> Workshop::order(const Source& source) {
-  std::shared_ptr<Program> program = context_.programs().find(source.name(), source.text());
-  const std::scoped_lock lock(mutex_);
-  if (std::ranges::count(programs_, program) == 0) programs_.push_back(program);
-  return program;
-}
-
-std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(const runtime::Buffer&)> fill) {
-  context_.check_size(bytes);
-  const auto buffer = std::make_shared<BufferPointer>();
-  const std::scoped_lock lock(mutex_);
-  weight_bytes_ += bytes;
-  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill)] {
-    *buffer = context_.allocate(bytes, runtime::Purpose::weights);
-    fill(**buffer);
-  });
-  return buffer;
-}
-
 std::unique_ptr<runtime::Task> Kernel::prepare(const runtime::Operands& operands) const {
   auto task = std::make_unique<Task>(context_, operands.is_rehearsal);
   plan(operands, *task);
@@ -62,9 +43,10 @@ Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batc
 
 const Family* family_of(const ir::Node& node) {
   // A special case stands before its general family.
-  for (const Family* family : {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family,
-                               &attention_family, &pooling_family, &reduce_family, &softmax_family, &normalize_family,
-                               &resize_family, &gather_family, &grid_sample_family, &top_k_family}) {
+  for (const Family* family :
+       {&chain_family, &copy_family, &depthwise_family, &convolution_family, &matmul_family, &attention_family,
+        &pooling_family, &reduce_family, &softmax_family, &normalize_family, &resize_family, &gather_family,
+        &grid_sample_family, &top_k_family, &gather_blocks_family, &scatter_family, &scan_family, &roi_align_family}) {
     const bool fits =
         family->layout == Layout::either || node.channels_last == (family->layout == Layout::channels_last);
     if (fits && !node.outputs.empty() && family->supports(node)) return family;

@@ -2,38 +2,11 @@
 
 // A family is the kernels for one kind of node: host code in families/, and OpenCL C in kernels/.
 
-#include <mutex>
-
 #include "plugins/gpu/output.hpp"
 #include "plugins/gpu/parameters.hpp"
-#include "runtime/plugin.hpp"
+#include "plugins/gpu/workshop.hpp"
 
 namespace tannin::gpu {
-
-/// What kernels are created with. Any thread may use it.
-class Workshop {
- public:
-  Workshop(Context& context, runtime::Settings settings) : context_(context), settings_(std::move(settings)) {}
-
-  const Context& context() const { return context_; }
-  const runtime::Settings& settings() const { return settings_; }
-  /// The program is built once all kernels have been created.
-  std::shared_ptr<const Program> order(const Source& source);
-  /// Each that was ordered, once.
-  const std::vector<std::shared_ptr<Program>>& programs() const { return programs_; }
-  /// The buffer is null until the kernels are loaded. Then it is allocated, and given to `fill`.
-  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(const runtime::Buffer&)> fill);
-  std::span<std::function<void()>> fillings() { return fillings_; }
-  size_t weight_bytes() const { return weight_bytes_; }
-
- private:
-  Context& context_;
-  runtime::Settings settings_;
-  std::mutex mutex_;
-  std::vector<std::shared_ptr<Program>> programs_;
-  std::vector<std::function<void()>> fillings_;
-  size_t weight_bytes_ = 0;
-};
 
 class Kernel : public runtime::Kernel {
  public:
@@ -97,8 +70,8 @@ Arguments evenly_spaced(int64_t step);
 Arguments places(Task& task, const ir::Ints& batch, const ir::Ints& operand_batch, int64_t step);
 
 extern const Family attention_family, chain_family, convolution_family, copy_family, depthwise_family, gather_family,
-    grid_sample_family, matmul_family, normalize_family, pooling_family, reduce_family, resize_family, softmax_family,
-    top_k_family;
+    gather_blocks_family, grid_sample_family, matmul_family, normalize_family, pooling_family, reduce_family,
+    resize_family, roi_align_family, scan_family, scatter_family, softmax_family, top_k_family;
 
 /// Null if no family supports the node.
 const Family* family_of(const ir::Node& node);

@@ -1,33 +1,63 @@
 #include "plugins/gpu/gemm.hpp"
 
+#include <algorithm>
+
+#include "plugins/gpu/trials.hpp"
 #include "system/error.hpp"
 
 namespace tannin::gpu {
+namespace {
 
-Product::Product(const Source& source, const GemmBounds& bounds, Workshop& workshop)
-    : hardware_(workshop.context().hardware()), tiles_(tiles_for(hardware_, bounds)) {
-  for (const Tile& tile : tiles_) {
-    Source whole = source;
-    whole.include("gemm_results.cl");
-    if (tile.is_gemv()) {
-      whole.include("gemv.cl");
-    } else {
-      whole.define("TILE_M", tile.m)
-          .define("TILE_N", tile.n)
-          .define("ITEM_M", tile.item_m)
-          .define("ITEM_N", tile.item_n);
-      whole.include("tile.cl").include("gemm.cl");
-    }
-    programs_.push_back(workshop.order(whole));
+// With more slabs on their way, a short product would only wait longer for its first.
+constexpr int64_t most_stages = 4;
+
+Source for_tile(Source source, const Tile& tile, const MatrixUnit& unit) {
+  source.include("weights.cl").include("gemm_results.cl");
+  if (tile.kind == Tile::Kind::gemv) return source.include("gemv.cl");
+  source.define("TILE_M", tile.m).define("TILE_N", tile.n);
+  if (tile.kind == Tile::Kind::portable) {
+    return source.define("ITEM_M", tile.item_m).define("ITEM_N", tile.item_n).include("tile.cl").include("gemm.cl");
   }
+  const int64_t stage_bytes = int64_t{tile.m + tile.n} * tile.depth * unit.type.size();
+  const int64_t stages = unit.copies_asynchronously ? std::min(unit.local_bytes / stage_bytes, most_stages) : 2;
+  source.define("TILE_K", tile.depth).define("WARP_M", tile.item_m).define("WARP_N", tile.item_n);
+  unit.add_to(source.define("STAGES", stages).define("STAGES_IN_FLIGHT", stages - 2));
+  return source.include("matrix_gemm.cl");
+}
+
+std::optional<GemmSizes> static_sizes(const GemmBounds& bounds) {
+  if (!ir::is_static(ir::Dims{bounds.problems, bounds.m, bounds.n, bounds.k})) return std::nullopt;
+  return GemmSizes{bounds.problems.value(), bounds.m.value(), bounds.n.value(), bounds.k.value()};
+}
+
+}  // namespace
+
+Product::Product(Source source, const GemmBounds& bounds, element::Type factors, Workshop& workshop)
+    : hardware_(workshop.context().hardware()) {
+  const MatrixUnit unit = checked_unit(workshop, factors);
+  if (const std::optional<GemmSizes> sizes = static_sizes(bounds))
+    fixed_ = tuned_tiling(workshop, unit, factors, *sizes);
+  order(source, bounds, unit, workshop);
+  if (!unit) return;
+  workshop.add_fallback(programs_, [this, source = std::move(source), bounds, &workshop] {
+    fixed_.reset();
+    order(source, bounds, {}, workshop);
+  });
+}
+
+void Product::order(const Source& source, const GemmBounds& bounds, const MatrixUnit& unit, Workshop& workshop) {
+  unit_ = unit;
+  tiles_ = fixed_ ? std::vector{fixed_->tile} : tiles_for(hardware_, unit, bounds);
+  programs_.clear();
+  for (const Tile& tile : tiles_) programs_.push_back(workshop.order(for_tile(source, tile, unit)));
 }
 
 std::string Product::launch(Task& task, const GemmSizes& sizes, const Arguments& operands) const {
-  const Tiling tiling = choose_tiling(hardware_, tiles_, sizes);
-  const Tile& tile = tiles_[tiling.tile];
-  const Program& program = *programs_[tiling.tile];
+  const Tiling tiling = fixed_ ? *fixed_ : choose_tiling(hardware_, tiles_, sizes);
+  const Tile& tile = tiling.tile;
+  const Program& program = *programs_[std::ranges::find(tiles_, tile) - tiles_.begin()];
   const int64_t depth = std::max<int64_t>(sizes.k, 1);
-  const int64_t slice_depth = ir::round_up(ir::ceil_div(depth, tiling.slices), gemm_depth);
+  const int64_t slice_depth = ir::round_up(ir::ceil_div(depth, tiling.slices), tile.depth);
   const int64_t slices = ir::ceil_div(depth, slice_depth);
   const Gemm gemm{.m = narrow(sizes.m),
                   .n = narrow(sizes.n),
@@ -40,9 +70,10 @@ std::string Product::launch(Task& task, const GemmSizes& sizes, const Arguments&
   const int64_t all_quads = sizes.problems * sizes.m * quads;
   const Memory parts = slices > 1 ? task.reserve(narrow(4 * all_quads * slices) * sizeof(float)) : Memory();
 
-  std::string name = tile.is_gemv() ? "gemv" : fmt::format("gemm {}x{}", tile.m, tile.n);
-  const Grid grid{sizes.problems * gemm.column_tiles.value * gemm.row_tiles.value * slices, tile.group_size(),
-                  tiling.cost * static_cast<double>(hardware_.cores)};
+  std::string name = tile.kind == Tile::Kind::gemv ? "gemv" : fmt::format("gemm {}x{}", tile.m, tile.n);
+  if (tile.kind == Tile::Kind::matrix) name += " on " + unit_.label();
+  const Grid grid{sizes.problems * gemm.column_tiles.value * gemm.row_tiles.value * slices, tile.group_size,
+                  cost_of(hardware_, tiling, sizes) * static_cast<double>(hardware_.cores)};
   task.launch(program, "product", grid, {gemm, parts, operands});
   if (slices == 1) return name;
   task.launch(program, "sum_parts", Grid::of_items(all_quads, 4.0 * slices * operations_per_access),
@@ -50,12 +81,14 @@ std::string Product::launch(Task& task, const GemmSizes& sizes, const Arguments&
   return fmt::format("{} split {}", name, slices);
 }
 
-Source with_matrices(Source source, const MatrixForms& forms) {
-  source.tensor("b", forms.b_type)
-      .define("A_TRANSPOSED", forms.a_transposed)
-      .define("B_TRANSPOSED", forms.b_transposed);
-  source.define("B_IS_VECTOR", forms.b_is_vector).include("matmul.cl");
-  return source;
+element::Type factor_type(const ir::Node& node) {
+  const element::Type type = node.inputs[0].fact().type;
+  return type == node.inputs[1].fact().type ? type : element::f32;
+}
+
+Source with_matrices(Source source, const MatrixForm& b, bool transposes_a) {
+  b.add_to(source);
+  return source.define("A_TRANSPOSED", transposes_a).include("matmul.cl");
 }
 
 }  // namespace tannin::gpu

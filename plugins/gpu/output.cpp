@@ -84,31 +84,33 @@ std::string Output::print_load(const Operand& operand, std::vector<std::string>&
     parameters.push_back(fmt::format("int {}_stride{}", name, run));
     start += fmt::format(" + at{1} * {0}_stride{1}", name, run);
   }
-  const std::string quad = fmt::format("load4_{0}(AT({0}), {1} + column, count)", name, start);
-  const std::string one = fmt::format("({0}_value4)load_{0}(AT({0}), {1})", name, start);
+  const std::string quad = fmt::format("fetch4_{0}(AT({0}), {1} + column, 1, count)", name, start);
+  const std::string one = fmt::format("fetch4_{0}(AT({0}), {1}, 1, 1).xxxx", name, start);
   std::string value = operand.reaches.back() == Reach::follows ? quad : one;
   if (operand.reaches.back() == Reach::unknown) {
     parameters.push_back(fmt::format("int {}_follows", name));
     value = fmt::format("{}_follows ? {} : {}", name, quad, one);
   }
-  return fmt::format("  const {0}_value4 {0} = {1};\n", name, value);
+  return fmt::format("  inputs.{} = {};\n", name, value);
 }
 
 void Output::add_to(Source& source) const {
   source.include("formulas.cl").tensor("head", head_).tensor("result", type_);
   std::vector<std::string> parameters{"MEMORY(result)", "Plane output"};
-  std::string body = "  int at0 = row;\n";
+  std::string body = "  inputs.none = 0;\n  int at0 = row;\n";
   for (size_t run = run_ends_.size(); run-- > 1;) {
     parameters.push_back(fmt::format("Divisor run{}", run));
     body += fmt::format("  const int at{0} = peel(&at0, run{0});\n", run);
   }
   std::string element_parameters = "head_value head";
   std::string lane = "head.lane";
+  std::string members = " char none;";
   for (const Operand& operand : operands_) {
     source.tensor(fmt::format("input{}", operand.input), operand.type);
     body += print_load(operand, parameters);
     element_parameters += fmt::format(", input{0}_value input{0}", operand.input);
-    lane += fmt::format(", input{}.lane", operand.input);
+    members += fmt::format(" input{0}_stored4 input{0};", operand.input);
+    lane += fmt::format(", widen_input{0}(inputs.input{0}).lane", operand.input);
   }
   for (size_t i = 0; i < chain_.literals.size(); ++i) {
     parameters.push_back(fmt::format("float literal{}", i));
@@ -120,12 +122,17 @@ void Output::add_to(Source& source) const {
 #define LANE(lane) finish_element({})
 INLINE result_value finish_element({}) {{
 {}}}
-INLINE void finish_quad(int row, int column, int count, head_value4 head, OUTPUT_PARAMETERS) {{
-{}  store4_result(AT(result), row * output.row_stride + column, count, (result_value4)(LANE(x), LANE(y), LANE(z), LANE(w)));
+typedef struct {{{} }} Inputs;
+INLINE Inputs fetch_inputs(int row, int column, int count, OUTPUT_PARAMETERS) {{
+  Inputs inputs;
+{}  return inputs;
+}}
+INLINE void finish_quad(int row, int column, int count, head_value4 head, Inputs inputs, OUTPUT_PARAMETERS) {{
+  store4_result(AT(result), row * output.row_stride + column, count, (result_value4)(LANE(x), LANE(y), LANE(z), LANE(w)));
 }}
 )",
                             join(parameters, ", "), join(parameters, ", ", argument_for), lane, element_parameters,
-                            chain_.statements, body));
+                            chain_.statements, members, body));
   source.include("output.cl");
 }
 

@@ -38,6 +38,8 @@ std::string_view value_type(element::Type type) {
 
 bool is_float(element::Type type) { return value_type(type) == "float"; }
 
+bool is_summable(element::Type type) { return is_float(type) || type == element::i32 || type == element::i64; }
+
 Source::Source(std::string name) : name_(std::move(name)) { include("parameters.cl").include("basics.cl"); }
 
 Source& Source::define(std::string_view name, int64_t value) {
@@ -55,6 +57,11 @@ Source& Source::include(std::string_view file) {
   const KernelFile* found = std::ranges::find(kernel_files, file, &KernelFile::name);
   require(found != std::end(kernel_files), "The GPU plugin was built without {}.", file);
   return append(fmt::format("#line 1 \"{}\"\n{}#line 1 \"generated\"\n", file, found->text));
+}
+
+Source& Source::option(std::string_view option) {
+  options_.append(" ").append(option);
+  return append(fmt::format("// Option: {}\n", option));
 }
 
 Source& Source::append(std::string_view text) {

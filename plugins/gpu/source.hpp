@@ -13,6 +13,9 @@ std::string_view value_type(element::Type type);
 /// Whether its elements are computed as float.
 bool is_float(element::Type type);
 
+/// Whether kernels add its elements up as the reference does: floats, i32 and i64.
+bool is_summable(element::Type type);
+
 /// The text of a program, put together from the files in kernels/. Nothing in it may depend on a size that can change,
 /// and the less it depends on, the more nodes share it.
 class Source {
@@ -25,13 +28,18 @@ class Source {
   Source& tensor(std::string_view name, element::Type type);
   Source& include(std::string_view file);
   Source& append(std::string_view text);
+  /// For the driver's compiler. The text notes it too.
+  Source& option(std::string_view option);
 
   const std::string& name() const { return name_; }
   const std::string& text() const { return text_; }
+  /// Each after a space.
+  const std::string& options() const { return options_; }
 
  private:
   std::string name_;
   std::string text_;
+  std::string options_;
 };
 
 }  // namespace tannin::gpu

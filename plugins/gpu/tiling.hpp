@@ -6,20 +6,25 @@
 #include <vector>
 
 #include "ir/dim.hpp"
-#include "plugins/gpu/driver/hardware.hpp"
+#include "plugins/gpu/matrix_unit.hpp"
 
 namespace tannin::gpu {
 
-/// A work-group computes m x n sums, and each of its work-items item_m x item_n of them.
+/// A work-group computes m x n sums, `depth` of k at a time. Each of its work-items keeps item_m x item_n of them, or
+/// on a matrix unit each of its warps.
 struct Tile {
+  enum class Kind : uint8_t { portable, gemv, matrix };
+
+  Kind kind;
   int m;
   int n;
   int item_m;
   int item_n;
+  int depth;
+  int group_size;
+  /// The time of one step along k, in multiply-adds of one core.
+  double step_cost;
 
-  /// The matrix-vector kernel, which stages nothing.
-  bool is_gemv() const;
-  int group_size() const;
   bool operator==(const Tile&) const = default;
 };
 
@@ -40,20 +45,22 @@ struct GemmBounds {
 };
 
 struct Tiling {
-  /// A position in the list that it was chosen from.
-  size_t tile;
+  Tile tile;
   /// k is cut into this many slices, so that a small product still fills the device.
   int64_t slices;
-  /// The estimated time, in multiply-adds of one core.
-  double cost;
 };
 
-/// The fastest way by a cost model. No size but k is zero.
+/// The largest comes first.
+std::vector<Tile> all_tiles(const Hardware& hardware, const MatrixUnit& unit);
+/// The few that are worth building for a product: one if its sizes are static.
+std::vector<Tile> tiles_for(const Hardware& hardware, const MatrixUnit& unit, const GemmBounds& bounds);
+
+/// The estimated time, in multiply-adds of one core. No size but k is zero.
+double cost_of(const Hardware& hardware, const Tiling& tiling, const GemmSizes& sizes);
+/// The way with the least cost.
 Tiling choose_tiling(const Hardware& hardware, std::span<const Tile> tiles, const GemmSizes& sizes);
-/// The cost of the fastest way, with any tile.
+/// That cost, with any portable tile.
 double least_cost(const Hardware& hardware, const GemmSizes& sizes);
-/// The few tiles that are worth building for a product: one if its sizes are static.
-std::vector<Tile> tiles_for(const Hardware& hardware, const GemmBounds& bounds);
 
 /// What one more launch costs, in multiply-adds of one core: about 3 microseconds.
 constexpr double launch_cost = 5e5;

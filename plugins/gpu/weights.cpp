@@ -2,41 +2,24 @@
 
 #include <algorithm>
 
+#include "plugins/gpu/compression.hpp"
+
 namespace tannin::gpu {
 namespace {
 
 // Elements read from the file at a time: a whole number of bytes of any type.
 constexpr int64_t piece_elements = 1 << 20;
-// Rows that are transposed together, so that each cache line of the result is written in one go.
-constexpr int64_t rows_together = 32;
 
 bool kernels_read(element::Type type) { return is_float(type) || type == element::i8 || type == element::u8; }
-
-/// `read(first element, destination)` gives the source.
-template <typename Element, typename Read>
-void scatter(const Packing& packing, std::byte* memory, const Read& read) {
-  auto* packed = reinterpret_cast<Element*>(memory);
-  const int64_t width = std::ssize(packing.columns);
-  std::vector<Element> block(std::min(rows_together, std::ssize(packing.rows)) * width);
-  for (int64_t first = 0; first < std::ssize(packing.rows); first += rows_together) {
-    const int64_t count = std::min(rows_together, std::ssize(packing.rows) - first);
-    const int* rows = &packing.rows[first];
-    read(first * width, std::span(block).first(count * width));
-    for (int64_t column = 0; column < width; ++column) {
-      Element* start = packed + packing.columns[column];
-      for (int64_t row = 0; row < count; ++row) start[rows[row]] = block[row * width + column];
-    }
-  }
-}
 
 void pack(const ir::Constant& constant, element::Type type, const Packing& packing, std::byte* memory) {
   const auto read_stored = [&](int64_t first, auto destination) {
     constant.read_stored(first * type.size(), std::as_writable_bytes(destination));
   };
-  if (type.size() == 1) return scatter<uint8_t>(packing, memory, read_stored);
-  if (type.size() == 2) return scatter<uint16_t>(packing, memory, read_stored);
-  scatter<float>(packing, memory,
-                 [&](int64_t first, std::span<float> destination) { constant.read(first, destination); });
+  if (type.size() == 1) return packing.scatter(reinterpret_cast<uint8_t*>(memory), read_stored);
+  if (type.size() == 2) return packing.scatter(reinterpret_cast<uint16_t*>(memory), read_stored);
+  packing.scatter(reinterpret_cast<float*>(memory),
+                  [&](int64_t first, std::span<float> destination) { constant.read(first, destination); });
 }
 
 template <typename Wide>
@@ -67,25 +50,42 @@ BufferPointer upload(const Context& context, const ir::Constant& constant) {
   return buffer;
 }
 
-Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop) : type_(node.inputs[1].fact().type) {
-  narrow(packing.size);
-  if (const auto& constant = node.inputs[1].fact().constant) {
-    type_ = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32;
-    const size_t bytes = packing.size * type_.size();
-    packed_ = workshop.order(bytes, [&context = workshop.context(), constant, type = type_,
-                                     packing = std::move(packing)](const runtime::Buffer& buffer) {
-      context.fill(buffer, [&](std::byte* memory) { pack(*constant, type, packing, memory); });
-    });
+void MatrixForm::add_to(Source& source) const {
+  if (code_bits == 4) {
+    source.append("NIBBLES(b)\n");
   } else {
-    packing_ = std::move(packing);
-    packer_ = workshop.order(Source("pack").tensor("w", type_).include("pack.cl"));
+    source.tensor("b", code_bits == 8 ? element::u8 : type);
   }
+  if (code_bits != 0) source.tensor("decoded", type).tensor("grade", grade_type).define("B_GROUP", group);
+  source.define("B_CODE_BITS", code_bits).define("B_IS_PACKED", is_packed);
+  source.define("B_IS_F16", code_bits == 0 && type == element::f16);
+  source.define("B_IS_BF16", code_bits == 0 && type == element::bf16);
+  source.define("B_TRANSPOSED", is_transposed).define("B_IS_VECTOR", is_vector);
+}
+
+Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop)
+    : form_{.type = node.inputs[1].fact().type, .is_packed = true} {
+  narrow(packing.size);
+  const std::shared_ptr<const ir::Constant>& constant = node.inputs[1].fact().constant;
+  if (!constant) {
+    packing_ = std::move(packing);
+    packer_ = workshop.order(Source("pack").tensor("w", type()).include("pack.cl"));
+    return;
+  }
+  form_.type = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32;
+  const std::optional<CompressedMatrix> compressed = CompressedMatrix::of(*constant, packing);
+  if (compressed) form_ = compressed->form();
+  const size_t bytes = compressed ? compressed->bytes() : packing.size * type().size();
+  packed_ =
+      workshop.order(bytes, [constant, compressed, type = type(), packing = std::move(packing)](std::byte* memory) {
+        compressed ? compressed->pack(packing, memory) : pack(*constant, type, packing, memory);
+      });
 }
 
 Memory Weights::locate(const runtime::Operands& operands, Task& task) const {
   if (is_constant()) return *packed_ ? Memory(**packed_) : Memory();
   const runtime::View& weights = *operands.inputs[1];
-  const Memory packed = task.reserve(packing_.size * type_.size());
+  const Memory packed = task.reserve(packing_.size * type().size());
   task.launch(*packer_, "pack", Grid::of_items(weights.count(), 2 * operations_per_access),
               {weights, plane_of(weights), weights.count(), task.table(packing_.rows), task.table(packing_.columns),
                divisor(std::ssize(packing_.columns)), packed});

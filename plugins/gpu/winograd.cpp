@@ -20,7 +20,7 @@ int64_t largest_batch(int64_t inputs, int64_t outputs) {
 Source product_source() {
   Source source("matmul");
   Output().add_to(source);
-  return with_matrices(source.tensor("x", element::f32), {element::f32});
+  return with_matrices(source.tensor("x", element::f32), {.is_packed = true});
 }
 
 GemmBounds product_bounds(const ir::Convolution& c, const ir::Dims& output) {
@@ -53,7 +53,7 @@ Winograd::Winograd(Source source, const ir::Convolution& c, const ir::Dims& outp
     : inputs_(c.inputs),
       outputs_(c.outputs),
       transforms_(workshop.order(source.include("winograd.cl"))),
-      product_(product_source(), product_bounds(c, output), workshop) {}
+      product_(product_source(), product_bounds(c, output), element::f32, workshop) {}
 
 void Winograd::launch(Task& task, Window window, const runtime::View& x, const Memory& weights,
                       const Arguments& output) const {
@@ -61,7 +61,7 @@ void Winograd::launch(Task& task, Window window, const runtime::View& x, const M
   const int64_t patches = x.sizes[0] * window.y.positions.value * window.x.positions.value;
   const int64_t batch = ir::ceil_div(patches, ir::ceil_div(patches, largest_batch(inputs_, outputs_)));
   const int64_t v_stride = ir::round_up(inputs_, 4);
-  const int64_t m_stride = ir::round_up(outputs_, 4);
+  const int64_t m_stride = ir::round_up(outputs_, packed_run);
   const int64_t tap_size = inputs_ * m_stride;
   const auto reserve_places = [&](int64_t floats) {
     return task.reserve(narrow(patch_places * floats) * sizeof(float));
@@ -83,7 +83,8 @@ void Winograd::launch(Task& task, Window window, const runtime::View& x, const M
     product_.launch(task, {patch_places, count, outputs_, inputs_},
                     {count, inputs_, v, v_stride, evenly_spaced(count * v_stride), u, m_stride, evenly_spaced(tap_size),
                      m, plane(patch_places * count, outputs_, m_stride)});
-    task.launch(*transforms_, "transform_output", grid(count * m_stride / 4, 4), {window, first, count, m, output});
+    task.launch(*transforms_, "transform_output", grid(count * ir::ceil_div(outputs_, 4), 4),
+                {window, first, count, m, m_stride, output});
   }
 }
 

@@ -40,11 +40,13 @@ std::vector<std::string> weight_types(const ir::Graph& graph) {
 }  // namespace
 
 Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options)
-    : source{graph.clone(), settings},
+    : runs_on(device),
+      source{graph.clone(), settings},
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
   // These belong to the machine, not to the model.
-  for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name()}) source.settings.erase(key);
+  for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name(), gpu::matrix_unit.name()})
+    source.settings.erase(key);
   add_ports<op::v0::Parameter>(inputs, graph.parameters);
   add_ports<op::v0::Result>(outputs, graph.results);
   if (device.device->is_stand_in()) {
@@ -83,6 +85,29 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   const ProgramOptions how{.precision = precision_of(properties, graph), .is_rehearsal = options.is_rehearsal};
   program = std::make_shared<const Program>(std::move(graph), std::move(backend), how);
   properties[precision_kernels.name()] = precision_kernels_of(program->graph());
+  for (const std::string& notice : program->backend().notices()) warn(properties, notice);
+}
+
+void Compilation::add_partner(const std::shared_ptr<const Compilation>& partner) {
+  partners.push_back(partner);
+  std::vector<std::string> names;
+  for (const Compilation* member : members()) names.push_back(member->runs_on.name);
+  properties[execution_devices.name()] = names;
+  const char* key = optimal_number_of_infer_requests.name();
+  properties[key] = properties[key].as<int>() + partner->properties.at(key).as<int>();
+}
+
+std::vector<const Compilation*> Compilation::members() const {
+  std::vector<const Compilation*> all{this};
+  for (const auto& partner : partners) all.push_back(partner.get());
+  return all;
+}
+
+const Compilation& Compilation::least_busy() const {
+  return *std::ranges::min(members(), {}, [](const Compilation* member) {
+    const std::scoped_lock lock(member->requests_mutex);
+    return static_cast<double>(member->requests.size()) / member->streams;
+  });
 }
 
 Compilation::~Compilation() {
@@ -129,15 +154,26 @@ std::shared_ptr<const Model> CompiledModel::get_runtime_model() const {
   return compilation().runtime_model.of(*compilation().program);
 }
 
+RemoteContext CompiledModel::get_context() const {
+  require(compilation().partners.empty(), "The model runs on several devices. Compile it for one to use its context.");
+  return RemoteContext(compilation().runs_on);
+}
+
 void CompiledModel::release_memory() const {
-  const std::scoped_lock lock(compilation().requests_mutex);
-  for (runtime::Request* request : compilation().requests) request->release_memory();
+  for (const runtime::Compilation* member : compilation().members()) {
+    const std::scoped_lock lock(member->requests_mutex);
+    for (runtime::Request* request : member->requests) request->release_memory();
+  }
   system::trim_heap();
 }
 
 Any CompiledModel::get_property(const std::string& key) const {
   AnyMap facts = compilation().properties;
-  facts[memory_statistics.name()] = compilation().program->backend().ledger()->statistics();
+  std::map<std::string, uint64_t> statistics;
+  for (const runtime::Compilation* member : compilation().members()) {
+    for (const auto& [name, bytes] : member->program->backend().ledger()->statistics()) statistics[name] += bytes;
+  }
+  facts[memory_statistics.name()] = statistics;
   return runtime::find_property(key, facts, {}, "A compiled model");
 }
 

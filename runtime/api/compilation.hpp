@@ -29,11 +29,20 @@ struct Compilation {
 
   /// Whether it runs on a GPU, whose driver the process has lost by a fork.
   bool is_orphaned() const { return !runs_on_host && generation != system::process_generation(); }
+  /// The same model on a further device, which takes a share of the requests.
+  void add_partner(const std::shared_ptr<const Compilation>& partner);
+  /// This and its partners.
+  std::vector<const Compilation*> members() const;
+  /// The member with the fewest requests for its streams.
+  const Compilation& least_busy() const;
+
   /// An asynchronous request holds this while it runs. A GPU orders its own work, so it gives none.
   Turnstile::Pass wait_for_stream(const std::atomic<bool>& cancelled) const {
     return runs_on_host ? turnstile.enter(streams, cancelled) : nullptr;
   }
 
+  NamedDevice runs_on;
+  std::vector<std::shared_ptr<const Compilation>> partners;
   /// For `export_model`.
   Blob source;
   PortList inputs{"input"};

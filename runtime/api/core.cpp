@@ -26,6 +26,12 @@ frontend::ReadOptions read_options(const AnyMap& settings) {
   return {.allow_shared_weights = runtime::value_in(settings, allow_shared_weights)};
 }
 
+/// Whatever was asked for, DEVICE_ID tells which GPU was chosen.
+AnyMap with_number(AnyMap settings, const std::string& chosen) {
+  if (chosen.starts_with("GPU.")) settings[device::id.name()] = chosen.substr(4);
+  return settings;
+}
+
 /// As in {"0", "1"} for GPU.0 and GPU.1.
 std::vector<std::string> device_numbers(const std::string& kind) {
   std::vector<std::string> numbers;
@@ -55,28 +61,52 @@ class Core::Defaults {
   AnyMap settings(const std::string& chosen, const std::string& asked, const AnyMap& call = {}) {
     const std::string kind = kind_of(chosen);
     AnyMap all = runtime::default_settings(kind);
+    if (kind_of(asked) == "MULTI") all[hint::performance_mode.name()] = hint::PerformanceMode::THROUGHPUT;
     const std::scoped_lock lock(mutex_);
     for (const std::string& scope : {std::string(), kind, scope_of(chosen), scope_of(asked)}) {
       runtime::apply_settings(all, scopes_[scope], kind);
     }
     runtime::apply_settings(all, runtime::checked_settings(call, kind_of(asked)), kind);
-    if (const size_t dot = chosen.find('.'); kind == "GPU" && dot != std::string::npos) {
-      all[device::id.name()] = chosen.substr(dot + 1);
-    }
-    return all;
+    return with_number(std::move(all), chosen);
   }
 
-  /// A name without a number or a list takes those from the properties.
   runtime::NamedDevice choose(const std::string& name, const AnyMap& call = {}) {
+    return runtime::choose_device(whole_name(name, call));
+  }
+
+  /// The devices that a model is to run on.
+  std::vector<runtime::NamedDevice> choose_all(const std::string& name, const AnyMap& call) {
     const std::string kind = runtime::device_kind(name);
-    if (name.size() > kind.size()) return runtime::choose_device(name);
-    const AnyMap all = settings(kind, name, call);
-    if (kind == "GPU") return runtime::choose_device("GPU." + runtime::value_in(all, device::id));
-    const bool takes_list = all.contains(device::priorities.name());
-    return runtime::choose_device(takes_list ? kind + ":" + runtime::value_in(all, device::priorities) : kind);
+    const hint::PerformanceMode mode = runtime::value_in(settings(kind, name, call), hint::performance_mode);
+    const bool spreads = kind == "MULTI" || mode == hint::PerformanceMode::CUMULATIVE_THROUGHPUT;
+    return spreads ? runtime::choose_devices(whole_name(name, call)) : std::vector{choose(name, call)};
+  }
+
+  /// The settings that a blob was exported with stand between the Core's and those of the call.
+  CompiledModel compile(runtime::Blob blob, const std::vector<runtime::NamedDevice>& devices, const std::string& asked,
+                        const AnyMap& call) {
+    const auto compile_for = [&](const runtime::NamedDevice& device, ir::Graph graph) {
+      AnyMap all = settings(device.name, asked);
+      runtime::apply_settings(all, runtime::checked_settings(blob.settings, ""), kind_of(device.name));
+      runtime::apply_settings(all, runtime::checked_settings(call, kind_of(asked)), kind_of(device.name));
+      return std::make_shared<runtime::Compilation>(std::move(graph), device, with_number(std::move(all), device.name),
+                                                    runtime::CompileOptions{blob.binaries});
+    };
+    const auto first = compile_for(devices.front(), devices.size() > 1 ? blob.graph.clone() : std::move(blob.graph));
+    for (size_t i = 1; i < devices.size(); ++i) first->add_partner(compile_for(devices[i], blob.graph.clone()));
+    return CompiledModel(first);
   }
 
  private:
+  /// A name without a number or a list takes those from the properties.
+  std::string whole_name(const std::string& name, const AnyMap& call) {
+    const std::string kind = runtime::device_kind(name);
+    if (name.size() > kind.size()) return name;
+    const AnyMap all = settings(kind, name, call);
+    if (kind == "GPU") return "GPU." + runtime::value_in(all, device::id);
+    return all.contains(device::priorities.name()) ? kind + ":" + runtime::value_in(all, device::priorities) : kind;
+  }
+
   std::mutex mutex_;
   std::map<std::string, AnyMap> scopes_;
 };
@@ -96,27 +126,34 @@ std::shared_ptr<Model> Core::read_model(const std::string& model, const Tensor& 
 
 CompiledModel Core::compile_model(const std::shared_ptr<const Model>& model, const std::string& device,
                                   const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
-  return CompiledModel(std::make_shared<const runtime::Compilation>(
-      runtime::state_of(model).snapshot(), chosen, defaults_->settings(chosen.name, device, properties)));
+  const std::vector<runtime::NamedDevice> chosen = defaults_->choose_all(device, properties);
+  return defaults_->compile({runtime::state_of(model).snapshot()}, chosen, device, properties);
 }
 
 CompiledModel Core::compile_model(const std::filesystem::path& model, const std::string& device,
                                   const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
-  const AnyMap settings = defaults_->settings(chosen.name, device, properties);
-  return CompiledModel(std::make_shared<const runtime::Compilation>(
-      frontend::read_model(model, {}, read_options(settings)), chosen, settings));
+  const std::vector<runtime::NamedDevice> chosen = defaults_->choose_all(device, properties);
+  const frontend::ReadOptions options = read_options(defaults_->settings(chosen.front().name, device, properties));
+  return defaults_->compile({frontend::read_model(model, {}, options)}, chosen, device, properties);
 }
 
 CompiledModel Core::import_model(std::istream& stream, const std::string& device, const AnyMap& properties) const {
-  const runtime::NamedDevice chosen = defaults_->choose(device, properties);
-  runtime::Blob blob = runtime::read_blob(stream);
-  AnyMap settings = defaults_->settings(chosen.name, device);
-  runtime::apply_settings(settings, runtime::checked_settings(blob.settings, ""), kind_of(chosen.name));
-  runtime::apply_settings(settings, runtime::checked_settings(properties, kind_of(device)), kind_of(chosen.name));
-  return CompiledModel(std::make_shared<const runtime::Compilation>(std::move(blob.graph), chosen, settings,
-                                                                    runtime::CompileOptions{blob.binaries}));
+  const std::vector<runtime::NamedDevice> chosen = defaults_->choose_all(device, properties);
+  return defaults_->compile(runtime::read_blob(stream), chosen, device, properties);
+}
+
+RemoteContext Core::get_default_context(const std::string& device) const {
+  return RemoteContext(defaults_->choose(device));
+}
+
+CompiledModel Core::compile_model(const std::shared_ptr<const Model>& model, const RemoteContext& context,
+                                  const AnyMap& properties) const {
+  return defaults_->compile({runtime::state_of(model).snapshot()}, {context.device()}, context.get_device_name(),
+                            properties);
+}
+
+CompiledModel Core::import_model(std::istream& stream, const RemoteContext& context, const AnyMap& properties) const {
+  return defaults_->compile(runtime::read_blob(stream), {context.device()}, context.get_device_name(), properties);
 }
 
 SupportedOpsMap Core::query_model(const std::shared_ptr<const Model>& model, const std::string& device,

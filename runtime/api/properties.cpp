@@ -98,8 +98,10 @@ const std::vector<Row>& rows() {
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
       setting(gpu::enable_loop_unrolling, false, "GPU", "loops run as loops"),
       setting(gpu::hint::host_task_priority, hint::Priority::MEDIUM, "GPU", "all threads have the same priority"),
-      setting(gpu::hint::queue_priority, hint::Priority::MEDIUM, "GPU", "all queues have the same priority"),
-      setting(gpu::hint::queue_throttle, hint::Priority::MEDIUM, "GPU", "the driver chooses how to wait"),
+      setting(gpu::hint::queue_priority, hint::Priority::MEDIUM, "GPU"),
+      setting(gpu::hint::queue_throttle, hint::Priority::MEDIUM, "GPU"),
+      setting(gpu::matrix_unit, "AUTO", "GPU"),
+      setting(gpu::tuning, false, "GPU"),
       fact(supported_properties),
       fact(tannin::available_devices),
       fact(caching_properties),
@@ -115,6 +117,11 @@ const std::vector<Row>& rows() {
       fact(device::architecture),
       fact(device::type),
       fact(device::capabilities),
+      fact(device::uuid),
+      fact(device::gops),
+      fact(optimal_batch_size),
+      fact(max_batch_size),
+      fact(gpu::uarch_version),
       fact(gpu::memory_statistics),
       fact(gpu::device_total_mem_size),
       fact(gpu::execution_units_count),
@@ -258,6 +265,7 @@ Settings take_settings(AnyMap& settings) {
       .uses_efficient_cores = if_present(hint::scheduling_core_type) != hint::SchedulingCoreType::PCORE_ONLY,
       .cache_folder = value_in(settings, cache_dir),
       .memory_limit = value_in(settings, memory_limit),
+      .by_key = settings,
   };
 }
 

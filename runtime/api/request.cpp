@@ -11,17 +11,18 @@ namespace runtime {
 
 Request::Request(std::shared_ptr<const Compilation> compilation)
     : compilation_(std::move(compilation)),
-      executor_(compilation_->program),
+      member_(compilation_->least_busy()),
+      executor_(member_.program),
       input_bindings_(inputs().all().size()),
       output_bindings_(outputs().all().size()),
       job_(std::bind_front(&Request::run, this)) {
-  const std::scoped_lock lock(compilation_->requests_mutex);
-  compilation_->requests.insert(this);
+  const std::scoped_lock lock(member_.requests_mutex);
+  member_.requests.insert(this);
 }
 
 Request::~Request() {
-  const std::scoped_lock lock(compilation_->requests_mutex);
-  compilation_->requests.erase(this);
+  const std::scoped_lock lock(member_.requests_mutex);
+  member_.requests.erase(this);
 }
 
 void Request::release_memory() {
@@ -46,8 +47,13 @@ Request::Slot Request::slot(const Output<const Node>& port) const {
 Binding& Request::allocated(Slot slot) {
   Binding& bound = binding(slot);
   if (bound.tensor() || bound.is_batch()) return bound;
-  const Tensor tensor = with_context([&] { return ports(slot).label(slot.position); },
-                                     [&] { return Tensor(ports(slot)[slot.position]); });
+  const Output<const Node>& port = ports(slot)[slot.position];
+  const auto make = [&] {
+    const PartialShape& shape = port.get_partial_shape();
+    return shape.is_static() ? member_.program->backend().host_tensor(port.get_element_type(), shape.to_shape())
+                             : Tensor(port);
+  };
+  const Tensor tensor = with_context([&] { return ports(slot).label(slot.position); }, make);
   if (tensor.get_size() != 0) std::memset(tensor.data(), 0, tensor.get_byte_size());
   bound.set(tensor);
   return bound;
@@ -101,8 +107,8 @@ void Request::bind_batch(Slot slot, const TensorVector& items) {
 }
 
 void Request::run(const std::atomic<bool>& cancelled, bool is_async) {
-  require(!compilation_->is_orphaned(), gpu_after_fork);
-  const Turnstile::Pass pass = is_async ? compilation_->wait_for_stream(cancelled) : nullptr;
+  require(!member_.is_orphaned(), gpu_after_fork);
+  const Turnstile::Pass pass = is_async ? member_.wait_for_stream(cancelled) : nullptr;
   dense_.clear();
   for (size_t i = 0; i < input_bindings_.size(); ++i) dense_.push_back(allocated({true, i}).input());
   for (Binding& output : output_bindings_) dense_.push_back(output.output());
@@ -110,7 +116,7 @@ void Request::run(const std::atomic<bool>& cancelled, bool is_async) {
   executor_.run(tensors.first(input_bindings_.size()), tensors.last(output_bindings_.size()), &cancelled);
   for (size_t i = 0; i < output_bindings_.size(); ++i) output_bindings_[i].deliver(dense_[input_bindings_.size() + i]);
   dense_.clear();
-  if (compilation_->is_profiled) compilation_->runtime_model.record(executor_.profile());
+  if (member_.is_profiled) member_.runtime_model.record(executor_.profile());
 }
 
 std::vector<ProfilingInfo> Request::profile() const {
@@ -118,7 +124,7 @@ std::vector<ProfilingInfo> Request::profile() const {
   std::vector<ProfilingInfo> infos;
   for (const StepProfile& step : executor_.profile()) {
     const auto time = std::chrono::round<std::chrono::microseconds>(step.time);
-    const bool is_on_host = compilation_->runs_on_host || step.placement != Placement::device;
+    const bool is_on_host = member_.runs_on_host || step.placement != Placement::device;
     infos.push_back({.status = step.executed ? ProfilingInfo::EXECUTED : ProfilingInfo::OPTIMIZED_OUT,
                      .real_time = time,
                      .cpu_time = is_on_host ? time : std::chrono::microseconds(),

@@ -50,6 +50,8 @@ class Request {
   void run(const std::atomic<bool>& cancelled, bool is_async);
 
   std::shared_ptr<const Compilation> compilation_;
+  /// The one among its members that this request runs on.
+  const Compilation& member_;
   Executor executor_;
   std::vector<Binding> input_bindings_;
   std::vector<Binding> output_bindings_;

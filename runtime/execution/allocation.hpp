@@ -29,6 +29,7 @@ class Allocation {
   /// allocations, and shrinks once several runs in a row have used half of it or less.
   Address reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact);
   Address borrow(Backend& backend, std::span<std::byte> memory);
+  void adopt(std::unique_ptr<Buffer> buffer);
 
   Address address() const { return {buffer_.get(), 0, serial_}; }
   size_t size() const { return buffer_ ? buffer_->size() : 0; }
@@ -36,7 +37,6 @@ class Allocation {
  private:
   size_t grown_size(const Backend& backend, size_t bytes);
   size_t kept_size(size_t bytes);
-  void adopt(std::unique_ptr<Buffer> buffer);
 
   std::unique_ptr<Buffer> buffer_;
   uint64_t serial_ = 0;

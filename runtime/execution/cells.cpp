@@ -39,10 +39,11 @@ void Cells::set(ir::Value value, const Resident& resident) {
 }
 
 // The fact stays the same object while nothing in it changes.
-void Cells::observe(ir::Value value, const Tensor& tensor) {
+void Cells::observe(ir::Value value, const Tensor& given) {
   const int id = routine_.id_of(value);
   Cell& cell = cells_[id];
   const bool needs_contents = routine_.assignment(*value.node).is_planned_from[value.index];
+  const Tensor& tensor = needs_contents ? on_host(given) : given;
   if (!cell.observed || !has_shape(tensor, *cell.observed) ||
       (needs_contents && !std::ranges::equal(memory_of(tensor), memory_of(cell.contents)))) {
     cell.observed = nullptr;
@@ -76,7 +77,7 @@ void Cells::read(const Plan& plan, int slot, const Tensor& destination) {
   if (destination.get_size() == 0) return;
   const Slot& owner = owner_of(plan, slot);
   if (owner.home == Home::outside) {
-    std::ranges::copy(memory_of(cells_[owner.id].tensor), memory_of(destination).begin());
+    std::ranges::copy(memory_of(on_host(cells_[owner.id].tensor)), memory_of(destination).begin());
   } else if (is_on_host(owner.home)) {
     plan.fact(owner.owner)->constant->read_stored(0, memory_of(destination));
   } else {
@@ -93,7 +94,13 @@ Tensor Cells::host_tensor(const Plan& plan, int slot) {
   const ir::Fact& fact = *plan.fact(slot);
   const auto over = [&](void* memory) { return Tensor(fact.type, ir::to_shape(fact.sizes()), memory); };
   const Slot& owner = owner_of(plan, slot);
-  if (owner.home == Home::outside) return over(cells_[owner.id].tensor.data());
+  if (owner.home == Home::outside) {
+    const Tensor& tensor = cells_[owner.id].tensor;
+    if (tensor.remote_memory() == nullptr) return over(tensor.data());
+    Tensor copy = copy_of(tensor);
+    copy.set_shape(ir::to_shape(fact.sizes()));
+    return copy;
+  }
   if (is_on_host(owner.home) && slot == owner.owner) return fact.constant->tensor();
   if (!is_on_host(owner.home) && routine_.shares_memory())
     return over(plan.address(slot).buffer->host() + plan.address(slot).offset);

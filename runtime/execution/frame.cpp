@@ -75,6 +75,7 @@ void Frame::run_segments(const Targets& targets, const std::atomic<bool>* cancel
     run_steps(plan, stages_[number]);
     deliver(plan, targets);
     cells_.conclude(plan);
+    loans_.clear();
   }
   has_run_ = true;
 }
@@ -98,6 +99,7 @@ void Frame::make_room(Plan& plan, const Targets& targets) {
   };
   with_context(shapes, [&] {
     size_targets(plan, targets);
+    if (!routine_.shares_memory()) take_loans(plan, targets);
     bind(plan);
   });
 }
@@ -115,12 +117,25 @@ void Frame::size_targets(const Plan& plan, const Targets& targets) {
     const ir::Fact& fact = *plan.fact(slot);
     outputs_[target].resize(bytes_of(fact));
     Tensor& output = targets.tensors[target];
-    if (!output || output.get_element_type() != fact.type) output = tensor_for(fact);
+    if (!output || output.get_element_type() != fact.type)
+      output = routine_.backend().host_tensor(fact.type, ir::to_shape(fact.sizes()));
     if (!has_shape(output, fact)) {
       with_context([index = target] { return fmt::format("Output {}", index); },
                    [&] { output.set_shape(ir::to_shape(fact.sizes())); });
     }
     if (is_in_place && output.get_size() != 0) cell.address = cell.memory.borrow(routine_.backend(), memory_of(output));
+  }
+}
+
+void Frame::take_loans(const Plan& plan, const Targets& targets) {
+  loans_.clear();
+  for (const int entry : plan.segment().entries) {
+    const Slot& slot = plan.segment().slots[entry];
+    if (slot.home == Home::outside && slot.is_on_device)
+      loans_.offer(routine_.backend(), plan, entry, cells_[slot.id].tensor, false);
+  }
+  for (const auto& [slot, target, is_in_place] : plan.segment().deliveries) {
+    if (target < targets.tensors.size()) loans_.offer(routine_.backend(), plan, slot, targets.tensors[target], true);
   }
 }
 
@@ -139,7 +154,7 @@ void Frame::bind(Plan& plan) {
     }
     foreign_.push_back(cell.address);
   }
-  plan.bind(arena, foreign_, queue_);
+  plan.bind(arena, foreign_, loans_.stand_ins(), queue_);
 }
 
 void Frame::upload(const Plan& plan) {
@@ -147,7 +162,9 @@ void Frame::upload(const Plan& plan) {
   if (routine_.shares_memory()) return;
   for (const int entry : plan.segment().entries) {
     const Slot& slot = plan.segment().slots[entry];
-    if (slot.home == Home::outside && slot.is_on_device) cells_.write(cells_[slot.id].tensor, plan.address(entry));
+    if (slot.home != Home::outside || !slot.is_on_device) continue;
+    const Tensor& tensor = cells_[slot.id].tensor;
+    if (tensor.remote_memory() == nullptr) cells_.write(tensor, plan.address(entry));
   }
 }
 
@@ -250,10 +267,12 @@ void Frame::run_control(const Plan& plan, const Step& step) {
 void Frame::deliver(const Plan& plan, const Targets& targets) {
   for (const auto& [slot, target, is_in_place] : plan.segment().deliveries) {
     if (is_in_place) continue;
-    if (target < targets.tensors.size()) {
-      cells_.read(plan, slot, targets.tensors[target]);
-    } else {
+    if (target >= targets.tensors.size()) {
       cells_.copy(plan, slot, targets.holders[target - targets.tensors.size()].memory.address());
+    } else if (const Tensor& output = targets.tensors[target]; output.remote_memory() == nullptr) {
+      cells_.read(plan, slot, output);
+    } else if (output.get_size() != 0 && loans_.address_of(output) != plan.address(slot)) {
+      cells_.copy(plan, slot, loans_.address_of(output));
     }
   }
 }

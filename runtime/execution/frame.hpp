@@ -7,6 +7,7 @@
 #include "runtime/execution/arena.hpp"
 #include "runtime/execution/cells.hpp"
 #include "runtime/execution/control.hpp"
+#include "runtime/execution/loans.hpp"
 #include "runtime/execution/variables.hpp"
 #include "runtime/executor.hpp"
 
@@ -44,6 +45,7 @@ class Frame {
   Plan& plan_for(const Segment& segment, Stage& stage);
   void make_room(Plan& plan, const Targets& targets);
   void size_targets(const Plan& plan, const Targets& targets);
+  void take_loans(const Plan& plan, const Targets& targets);
   void bind(Plan& plan);
   void upload(const Plan& plan);
   void run_steps(const Plan& plan, Stage& stage);
@@ -58,6 +60,7 @@ class Frame {
   Observer observer_;
   Cells cells_;
   Variables variables_;
+  Loans loans_;
   Arena arena_;
   /// The tensors that were last run on. They are the host's, and count for the model if it works in them.
   Ledger::Charge inputs_;

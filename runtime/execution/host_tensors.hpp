@@ -29,4 +29,7 @@ inline Tensor copy_of(const Tensor& tensor) {
   return copy;
 }
 
+/// A copy if it is remote.
+inline Tensor on_host(const Tensor& tensor) { return tensor.remote_memory() != nullptr ? copy_of(tensor) : tensor; }
+
 }  // namespace tannin::runtime

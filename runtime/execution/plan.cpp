@@ -170,7 +170,15 @@ Address Plan::address(const Block& block) const {
   return block.slot == scratch ? scratch_starts_[block.lifetime.first] : starts_[block.slot];
 }
 
-void Plan::bind(std::span<const Allocation> arena, std::span<const Address> foreign, Queue& queue) {
+std::optional<int> Plan::block_filled_by(int slot, Home home) const {
+  const int block = block_of(slot);
+  const bool is_whole =
+      aliases_.lifetimes[block].bytes == bytes_of(*fact(slot)) && row_stride_of(slot) == row_length_of(*fact(slot));
+  return is_whole && guard_ == 0 && segment_.slots[block].home == home ? std::optional(block) : std::nullopt;
+}
+
+void Plan::bind(std::span<const Allocation> arena, std::span<const Address> foreign, std::span<const StandIn> stand_ins,
+                Queue& queue) {
   if (!tabled_.empty()) write_table(queue);
   for (size_t i = 0; i < blocks_.size(); ++i) {
     const auto& [slot, lifetime] = blocks_[i];
@@ -178,6 +186,7 @@ void Plan::bind(std::span<const Allocation> arena, std::span<const Address> fore
     (slot == scratch ? scratch_starts_[lifetime.first] : starts_[slot]) = arena[buffer].address() + (offset + guard_);
   }
   for (size_t i = 0; i < foreign.size(); ++i) starts_[foreign_blocks_[i]] = foreign[i];
+  for (const auto& [block, address] : stand_ins) starts_[block] = address;
 
   for (size_t position = 0; position < launches_.size(); ++position) {
     if (launch(position) == nullptr) continue;

@@ -24,6 +24,12 @@ struct Launch {
 /// A segment, made ready for one set of shapes: its tasks and the place of each tensor.
 class Plan {
  public:
+  /// Memory that takes the place of a block in the arena.
+  struct StandIn {
+    int block;
+    Address address;
+  };
+
   /// Bytes on either side of each block in a guarded routine: a few of the widest vectors.
   static constexpr size_t guard_bytes = 2 * ArenaLayout::alignment;
 
@@ -59,11 +65,14 @@ class Plan {
   }
 
   /// Tells each task whose operands have moved. `foreign` has an address for each of `foreign_blocks`.
-  void bind(std::span<const Allocation> arena, std::span<const Address> foreign, Queue& queue);
+  void bind(std::span<const Allocation> arena, std::span<const Address> foreign, std::span<const StandIn> stand_ins,
+            Queue& queue);
   /// These two are valid after `bind`.
   Address address(int slot) const { return starts_[aliases_.places[slot].block] + aliases_.places[slot].offset; }
   Address address(const Block& block) const;
   int block_of(int slot) const { return aliases_.places[slot].block; }
+  /// The block of the arena that holds just the slot's elements, dense, if there is one and it has this home.
+  std::optional<int> block_filled_by(int slot, Home home) const;
 
  private:
   std::shared_ptr<Launch> prepare(size_t position, bool is_rehearsal) const;

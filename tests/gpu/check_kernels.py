@@ -12,11 +12,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 # Its check for uninitialised values fails on vector code. On other drivers the tests fill fresh memory with NaN.
-OCLGRIND = ["oclgrind", "--check-api"]
+OCLGRIND = ["oclgrind", "--check-api", "--local-mem-size", "49152"]
+KERNEL_TESTS = "Gpu.*:GpuNarrow.*:GpuTensorCores.*"
 # Makes the last quad of each row one element too long.
 PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
 
@@ -44,12 +46,13 @@ def clang(options: argparse.Namespace, source: Path, library: str, *target: str)
     return run(options.clang, "-x", "cl", "-cl-std=CL1.2", "-O3", "-S", "-w", *target, *link, source, "-o", "-")
 
 
-def for_nvidia(options: argparse.Namespace, source: Path) -> Usage:
-    # libclc has no get_global_offset for this target.
-    target = ["-target", "nvptx64-nvidia-nvcl", "-march=sm_80", "-Dget_global_offset(axis)=0"]
+def for_nvidia(options: argparse.Namespace, architecture: str, source: Path) -> Usage:
+    # libclc has no get_global_offset or native_exp for this target.
+    target = ["-target", "nvptx64-nvidia-nvcl", "-Dget_global_offset(axis)=0", "-Dnative_exp=exp"]
+    target += [f"-march={min(architecture, 'sm_80')}", "-Xclang=-target-feature", "-Xclang=+ptx75"]
     ptx = source.with_suffix(".ptx")
-    ptx.write_text(clang(options, source, "nvptx64--nvidiacl.bc", *target, "-Xclang=-target-feature", "-Xclang=+ptx75"))
-    report = run("ptxas", "-v", "-arch=sm_90", ptx, "-o", source.with_suffix(".cubin"))
+    ptx.write_text(clang(options, source, "nvptx64--nvidiacl.bc", *target))
+    report = run("ptxas", "-v", f"-arch={architecture}", ptx, "-o", source.with_suffix(".cubin"))
     return Usage(largest(r"Used (\d+) registers", report), largest(r"(\d+) bytes (?:spill|stack)", report))
 
 
@@ -59,38 +62,75 @@ def for_amd(options: argparse.Namespace, source: Path) -> Usage:
 
 
 def for_intel(device: str, source: Path) -> Usage:
-    if "#define ITEM_N 8" in source.read_text():
-        return Usage(-1, -1)  # Intel GPUs are never given this tile.
     folder = source.with_suffix(f".{device}")
-    run("ocloc", "compile", "-file", source, "-device", device, "--format", "zebin", "-out_dir", folder)
+    flags = ["-cl-std=CL1.2"]
+    if constants_of(source).get("HAS_DPAS"):
+        # The driver defines the extension's name, but its offline compiler may not.
+        flags += ["-cl-intel-256-GRF-per-thread", "-Dcl_intel_subgroup_matrix_multiply_accumulate"]
+    command = ["ocloc", "compile", "-device", device, "-options", " ".join(flags), "--format", "zebin"]
+    run(*command, "-file", source, "-out_dir", folder)
     # It warns of spills, but not of arrays that it leaves in memory. The binary lists both.
     description = next(folder.glob("*.bin")).read_text(errors="replace")
     return Usage(-1, largest(r"usage: +\w+_space\s+size: +(\d+)", description))
 
 
+def constants_of(source: Path) -> dict[str, int]:
+    return {name: int(value) for name, value in re.findall(r"^#define (\w+) (\d+)$", source.read_text(), re.MULTILINE)}
+
+
+def describe(source: Path) -> tuple[str, list[str]]:
+    """A program's family, and the GPUs that may be given it."""
+    constants = constants_of(source)
+    family = source.name.split("-")[0]
+    if "TILE_M" in constants:
+        family += f" {constants['TILE_M']}x{constants['TILE_N']}"
+    if "FRAGMENT_ROWS" not in constants:
+        return family, ["sm_90", "gfx1030", *([] if constants.get("ITEM_N") == 8 else ["Iris Xe", "Arc"])]
+    if constants["LANES"] == 32:
+        return f"{family} mma", ["sm_90" if constants["COPIES_ASYNCHRONOUSLY"] else "sm_75"]
+    if constants["HAS_DPAS"]:
+        return f"{family} dpas", ["Arc" if constants["LANES"] == 8 else "Xe-HPC"]
+    return f"{family} sub_groups", ["Iris Xe"]
+
+
+def with_real_instructions(source: Path) -> list[Path]:
+    """The program as it is where its matrix unit is not emulated. One for tensor cores has a form for Turing too."""
+    text = source.read_text().replace("#define EMULATED 1", "#define EMULATED 0")
+    source.write_text(text)
+    if "#define COPIES_ASYNCHRONOUSLY 1" not in text or "#define IS_BF16 1" in text:
+        return [source]
+    turing = source.with_stem(source.stem + "-turing")
+    text = re.sub(r"#define STAGES \d+", "#define STAGES 2", text)
+    turing.write_text(text.replace("#define COPIES_ASYNCHRONOUSLY 1", "#define COPIES_ASYNCHRONOUSLY 0"))
+    return [source, turing]
+
+
 def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:
     targets: dict[str, Callable[[Path], Usage]] = {
-        "sm_90": partial(for_nvidia, options),
+        "sm_90": partial(for_nvidia, options, "sm_90"),
+        "sm_75": partial(for_nvidia, options, "sm_75"),
         "gfx1030": partial(for_amd, options),
         "Iris Xe": partial(for_intel, "tgllp"),
         "Arc": partial(for_intel, "acm-g10"),
+        "Xe-HPC": partial(for_intel, "pvc"),
     }
-    families = defaultdict(list)
-    for source in sources:
-        tile = re.search(r"#define TILE_M (\d+)\n#define TILE_N (\d+)", source.read_text())
-        families[source.name.split("-")[0] + (f" {tile[1]}x{tile[2]}" if tile else "")].append(source)
+    families: dict[str, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
+    for source in chain.from_iterable(map(with_real_instructions, sources)):
+        family, names = describe(source)
+        for name in names if re.search(options.families, family) else ():
+            families[family][name].append(source)
 
-    print("The most registers, and bytes spilled, in each family:")
-    print(f"{'':24}{'programs':>9}" + "".join(f"{name:>16}" for name in targets))
+    print(f"The most registers, and bytes spilled, in each family of {len(sources)} programs:")
+    print(f"{'':32}" + "".join(f"{name:>12}" for name in targets))
     is_clean = True
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(options.jobs) as pool:
         for family, members in sorted(families.items()):
             cells = []
-            for build in targets.values():
-                registers, spilled = map(max, zip(*pool.map(build, members), strict=True))
-                cells += [f"{figure if figure >= 0 else '-':>8}" for figure in (registers, spilled)]
+            for name, build in targets.items():
+                registers, spilled = map(max, zip(Usage(-1, -1), *pool.map(build, members[name]), strict=True))
+                cells += [f"{figure if figure >= 0 else '-':>6}" for figure in (registers, spilled)]
                 is_clean &= spilled <= 0
-            print(f"{family:24}{len(members):>9}{''.join(cells)}", flush=True)
+            print(f"{family:32}{''.join(cells)}", flush=True)
     return is_clean
 
 
@@ -104,10 +144,10 @@ def simulate(tests: Path, selection: str, log: Path, *options: str) -> str:
 def check_with_oclgrind(tests: Path, log: Path) -> bool:
     if "Invalid write" not in simulate(tests, "*ChainsBroadcast*", log, "--build-options", PLANTED_OVERRUN):
         sys.exit("Oclgrind missed a planted overrun of one element, so its silence would prove nothing.")
-    findings = simulate(tests, "Gpu.*-Gpu.Large*", log, "--data-races", "--uniform-writes")
+    findings = simulate(tests, f"{KERNEL_TESTS}-*.Large*", log, "--data-races", "--uniform-writes")
     # These would take hours, and gigabytes to track races. So only bounds are checked, in the first and last work-group
     # of each launch, and the answers are wrong.
-    findings += simulate(tests, "Gpu.Large*", log, "--quick")
+    findings += simulate(tests, "*.Large*", log, "--quick")
     print(findings[:8000] or "Oclgrind caught the planted overrun, and found nothing in the kernels.")
     return not findings
 
@@ -116,6 +156,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--only", choices=["oclgrind", "offline"])
+    parser.add_argument("--families", default="", metavar="PATTERN", help="build only those that match")
+    parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--clang", default="clang-15")
     parser.add_argument("--libclc", type=Path, default=Path("/usr/lib/clc"))
     options = parser.parse_args()
@@ -128,7 +170,7 @@ def main() -> int:
     is_clean = True
     with tempfile.TemporaryDirectory() as folder:
         if "offline" in steps:
-            run(tests, "--gtest_filter=Gpu.*", env={"TANNIN_GPU_SOURCES": folder})
+            run(tests, f"--gtest_filter={KERNEL_TESTS}", env={"TANNIN_GPU_SOURCES": folder})
             sources = sorted(Path(folder).glob("*.cl"))
             if not sources:
                 sys.exit("The tests built no program. Is an OpenCL driver installed?")

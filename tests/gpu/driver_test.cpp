@@ -5,9 +5,8 @@
 #include <fstream>
 
 #include "runtime/devices.hpp"
+#include "tests/gpu/process.hpp"
 #include "tests/gpu/spy.hpp"
-#include "tests/support/files.hpp"
-#include "tests/support/trial.hpp"
 
 namespace tannin::test {
 namespace {
@@ -55,9 +54,9 @@ TEST_F(GpuDriver, CountsWhatItAllocatesAndKeepsHalfWeightsSmall) {
 TEST_F(GpuDriver, AFailedBuildShowsItsLogAndCanBeTriedAgain) {
   Trial trial;
   trial.output(trial.input({3}).apply("Atan").apply("Sinh"));
-  spy.spoils_sources = true;
+  spy.spoiled = {"sinh(x)", "\n#error planted\n"};
   EXPECT_THAT(error_of([&] { compile(trial.graph, "GPU"); }), mentions("chain program", "planted"));
-  spy.spoils_sources = false;
+  spy.spoiled = {};
   EXPECT_TRUE(trial.matches({{3}}));
 }
 
@@ -67,6 +66,9 @@ TEST_F(GpuDriver, ALostDeviceIsAnError) {
   EXPECT_TRUE(trial.matches({{3, 4}}));
   spy.loses_device = true;
   EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
+  spy.event_state = CL_OUT_OF_RESOURCES;
+  EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
+  spy.event_state = CL_COMPLETE;
 }
 
 TEST_F(GpuDriver, AStandInSaysThatItIsOneAndWhy) {
@@ -76,38 +78,18 @@ TEST_F(GpuDriver, AStandInSaysThatItIsOneAndWhy) {
   EXPECT_EQ(device->properties().contains("GPU_STAND_IN_REASON"), device->is_stand_in());
 }
 
-/// Devices are found once in a process, so these tests do their work in new ones.
-class GpuProcess : public testing::Test {
- protected:
-  GpuProcess() {
-    GTEST_FLAG_SET(death_test_style, "threadsafe");
-    if (std::getenv(variable) == nullptr) setenv(variable, scratch_.emplace().path().c_str(), 1);
-    folder = std::getenv(variable);
-  }
-  ~GpuProcess() override { unsetenv(variable); }
-
-  bool lacks_opencl() const { return scratch_ && device_names().back() != "GPU"; }
-
-  [[noreturn]] void print_absence() const {
-    setenv("OCL_ICD_VENDORS", folder.c_str(), 1);
-    unsetenv("OCL_ICD_FILENAMES");
-    std::fputs(error_of([] { runtime::find_device("GPU"); }).c_str(), stderr);
-    std::_Exit(0);
-  }
-
-  fs::path folder;
-
- private:
-  static constexpr const char* variable = "TANNIN_TEST_FOLDER";
-  /// Only the parent has one.
-  std::optional<ScratchFolder> scratch_;
-};
+[[noreturn]] void print_absence(const fs::path& vendors) {
+  setenv("OCL_ICD_VENDORS", vendors.c_str(), 1);
+  unsetenv("OCL_ICD_FILENAMES");
+  std::fputs(error_of([] { runtime::find_device("GPU"); }).c_str(), stderr);
+  std::_Exit(0);
+}
 
 TEST_F(GpuProcess, AbsenceNamesItsCause) {
-  EXPECT_EXIT(print_absence(), ExitedWithCode(0), "There is no GPU device.*holds no vendor file");
-  EXPECT_EXIT((std::ofstream(folder / "maker.icd") << "libmissing-opencl.so" << std::flush, print_absence()),
+  EXPECT_EXIT(print_absence(folder), ExitedWithCode(0), "There is no GPU device.*holds no vendor file");
+  EXPECT_EXIT((std::ofstream(folder / "maker.icd") << "libmissing-opencl.so" << std::flush, print_absence(folder)),
               ExitedWithCode(0), "maker.icd names a library that does not load .libmissing-opencl.so");
-  EXPECT_EXIT((setenv("CUDA_VISIBLE_DEVICES", "-1", 1), print_absence()), ExitedWithCode(0),
+  EXPECT_EXIT((setenv("CUDA_VISIBLE_DEVICES", "-1", 1), print_absence(folder)), ExitedWithCode(0),
               "CUDA_VISIBLE_DEVICES is set to '-1'");
 }
 
@@ -139,7 +121,7 @@ TEST_F(GpuProcess, TheCacheSavesBuildsAndMendsItself) {
   EXPECT_EXIT((std::ofstream(folder / "file"), run_with_cache(folder / "file")), ExitedWithCode(1), "");
 }
 
-[[noreturn]] void run_on_a_slow_discrete_card() {
+void run_on_a_slow_discrete_card() {
   spy.disguises_devices = true;
   Trial trial;
   const Term x = trial.input({any, any});
@@ -151,12 +133,31 @@ TEST_F(GpuProcess, TheCacheSavesBuildsAndMendsItself) {
   EXPECT_THAT(error_of([&] { run(trial.graph, "GPU", {Tensor(element::f32, {1 << 15, 1 << 10})}); }),
               mentions("67108864"));
   EXPECT_TRUE(trial.matches({{2, 2}}));
-  std::_Exit(testing::Test::HasFailure() ? 1 : 0);
 }
 
 TEST_F(GpuProcess, ADiscreteCardGetsPinnedTransfersShortLaunchesAndNoOversizedBuffer) {
   if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
-  EXPECT_EXIT(run_on_a_slow_discrete_card(), ExitedWithCode(0), "");
+  expect_in_new_process(run_on_a_slow_discrete_card);
+}
+
+TEST_F(GpuProcess, ALongLaunchIsCancelledBetweenSlicesAndAStalledOneIsGivenUp) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  expect_in_new_process([] {
+    spy.disguises_devices = true;
+    Trial trial;
+    trial.output(trial.input({3000, 4000}) + 1);
+    Runner runner(trial.graph, "GPU");
+    const std::vector<Tensor> inputs{Tensor(element::f32, {3000, 4000})};
+    std::vector<Tensor> outputs(1);
+    runner.executor().run(inputs, outputs);
+    EXPECT_GT(spy.later_slices.exchange(0), 10);
+    spy.has_launched = false;
+    EXPECT_THROW(runner.executor().run(inputs, outputs, &spy.has_launched), Cancelled);
+    EXPECT_EQ(spy.later_slices, 0);
+
+    spy.event_state = CL_RUNNING;
+    EXPECT_THAT(error_of([&] { runner.executor().run(inputs, outputs); }), mentions("stopped answering"));
+  });
 }
 
 }  // namespace

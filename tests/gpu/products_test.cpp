@@ -55,6 +55,35 @@ TEST_F(Gpu, MatMulReadsEveryStoredTypeOfWeights) {
   }
 }
 
+TEST_F(Gpu, MatMulKeepsCompressedWeightsAsCodes) {
+  struct Case {
+    element::Type codes;
+    element::Type scales;
+    bool transposed;
+    int64_t group;
+  };
+  constexpr int64_t k = 96;
+  constexpr int64_t n = 70;
+  for (const auto& [codes, scales, transposed, group] : {Case{element::u4, element::f16, true, 32},
+                                                         {element::i4, element::f32, false, 8},
+                                                         {element::i8, element::f16, true, k}}) {
+    const Ints grades{k * n / group};
+    const ir::Constant weights(ir::Compression{
+        .codes =
+            ir::Constant(random_tensor(codes, transposed ? Ints{n, k} : Ints{k, n}, 1, codes.is_signed() ? -8 : 0, 7)),
+        .scales = ir::Constant(random_tensor(scales, grades, 2)).widened(element::f32),
+        .zeros = ir::Constant(random_tensor(element::u8, grades, 3, 0, 9)).widened(element::f32),
+        .group = group,
+        .inner = transposed ? 1 : n});
+    Trial trial;
+    trial.output(trial.input({any, k}).matmul(trial.graph.add_constant(weights), transposed));
+    for (const int64_t m : {1, 3, 33}) EXPECT_TRUE(trial.matches({{m, k}})) << codes;
+    EXPECT_TRUE(trial.used("gemv"));
+    const size_t held = compile(trial.graph, "GPU")->backend().ledger()->total();
+    EXPECT_EQ(held, k * 72 * codes.bitwidth() / 8 + k / group * 72 * 2 * scales.size()) << "rows are padded to 72";
+  }
+}
+
 TEST_F(Gpu, MatMulTransposesAndBroadcastsComputedOperands) {
   for (const bool transposed : {false, true}) {
     Trial trial;

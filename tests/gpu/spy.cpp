@@ -1,10 +1,11 @@
 #include "tests/gpu/spy.hpp"
 
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 
+#include <array>
 #include <cstring>
+#include <ctime>
 
 namespace tannin::test {
 
@@ -22,9 +23,11 @@ Function* real(Function* /*own*/, const char* name) {
 
 template <typename Value>
 cl_int answer(void* place, Value value) {
-  std::memcpy(place, &value, sizeof value);
+  if (place != nullptr) std::memcpy(place, &value, sizeof value);
   return CL_SUCCESS;
 }
+
+std::atomic<int> skipped_seconds;
 
 }  // namespace
 }  // namespace tannin::test
@@ -35,6 +38,11 @@ using tannin::test::spy;
 #define REAL(function) tannin::test::real(function, #function)
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_needed) {
+  if (spy.claims_turing && name == CL_DEVICE_EXTENSIONS) {
+    constexpr auto text = std::to_array("cl_nv_device_attribute_query");
+    answer(size_needed, text.size());
+    return answer(value, text);
+  }
   switch (spy.disguises_devices ? name : 0) {
     case CL_DEVICE_TYPE: return answer<cl_device_type>(value, CL_DEVICE_TYPE_GPU);
     case CL_DEVICE_VENDOR_ID: return answer<cl_uint>(value, 0x8086);
@@ -42,6 +50,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     case CL_DEVICE_MAX_COMPUTE_UNITS:
     case CL_DEVICE_MAX_CLOCK_FREQUENCY: return answer<cl_uint>(value, 1);
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer<cl_ulong>(value, 64 << 20);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return answer<cl_uint>(value, 7);
+    case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return answer<cl_uint>(value, 5);
     default: return REAL(clGetDeviceInfo)(device, name, size, value, size_needed);
   }
 }
@@ -49,8 +59,11 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** texts, const size_t* lengths,
                                      cl_int* status) {
   ++spy.sources;
-  const char* spoiled = "#error planted\n";
-  return REAL(clCreateProgramWithSource)(context, count, spy.spoils_sources ? &spoiled : texts, lengths, status);
+  std::string text = texts[0];
+  const auto& [sound, spoiled] = spy.spoiled;
+  if (const size_t at = text.find(sound); at != std::string::npos) text.replace(at, sound.size(), spoiled);
+  const char* whole = text.c_str();
+  return REAL(clCreateProgramWithSource)(context, count, &whole, lengths, status);
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
@@ -62,7 +75,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* contents, cl_int* status) {
   if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) {
     ++spy.pinned_buffers;
-  } else {
+  } else if ((flags & CL_MEM_USE_HOST_PTR) == 0) {
     spy.allocated_bytes += size;
   }
   return REAL(clCreateBuffer)(context, flags, size, contents, status);
@@ -71,6 +84,8 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void*
 cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint axes, const size_t* offset,
                               const size_t* items, const size_t* group, cl_uint count, const cl_event* awaited,
                               cl_event* event) {
+  ++spy.launches;
+  spy.has_launched = true;
   if (offset != nullptr && *offset != 0) ++spy.later_slices;
   if (const char* idle = spy.idle_kernel) {
     char name[256] = {};
@@ -78,6 +93,38 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
     if (std::strcmp(name, idle) == 0) return REAL(clEnqueueMarkerWithWaitList)(queue, count, awaited, event);
   }
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, items, group, count, awaited, event);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
+                            const void* source, cl_uint count, const cl_event* awaited, cl_event* event) {
+  ++spy.transfers;
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, count, awaited, event);
+}
+
+cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
+                           void* destination, cl_uint count, const cl_event* awaited, cl_event* event) {
+  ++spy.transfers;
+  spy.last_destination = destination;
+  return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, size, destination, count, awaited, event);
+}
+
+cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
+                           size_t size, cl_uint count, const cl_event* awaited, cl_event* event) {
+  ++spy.transfers;
+  return REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, count, awaited, event);
+}
+
+cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_needed) {
+  if (spy.event_state == CL_COMPLETE) return REAL(clGetEventInfo)(event, name, size, value, size_needed);
+  if (spy.event_state == CL_RUNNING) ++tannin::test::skipped_seconds;
+  return answer(value, spy.event_state.load());
+}
+
+int clock_gettime(clockid_t clock, timespec* time) noexcept {
+  static auto* const read = REAL(clock_gettime);
+  const int status = read(clock, time);
+  if (clock == CLOCK_MONOTONIC) time->tv_sec += tannin::test::skipped_seconds;
+  return status;
 }
 
 cl_int clFinish(cl_command_queue queue) {

@@ -19,14 +19,19 @@ ir::Term Trial::weights(const ir::Ints& sizes, element::Type stored) {
           graph.add_constant(ir::Constant(random_tensor(stored, sizes, ++seed_, -reach, reach)).widened(element::f32))};
 }
 
-testing::AssertionResult Trial::matches(const std::vector<ir::Ints>& sizes, double tolerance) {
+std::vector<Tensor> Trial::random(const std::vector<ir::Ints>& sizes) {
   std::vector<Tensor> inputs;
   for (size_t i = 0; i < sizes.size(); ++i) {
     const element::Type type = graph.parameters[i]->outputs[0].fact.type;
     const double reach = type.is_real() ? 1 : 9;
-    inputs.push_back(random_tensor(type, sizes[i], ++seed_, -reach, reach));
+    const Tensor values = random_tensor(type == element::f32 ? precision : type, sizes[i], ++seed_, -reach, reach);
+    inputs.push_back(values.get_element_type() == type ? values : ir::Constant(values).widened(type).tensor());
   }
-  return matches_on(inputs, tolerance);
+  return inputs;
+}
+
+testing::AssertionResult Trial::matches(const std::vector<ir::Ints>& sizes, double tolerance) {
+  return matches_on(random(sizes), tolerance);
 }
 
 testing::AssertionResult Trial::matches_on(const std::vector<Tensor>& inputs, double tolerance) {

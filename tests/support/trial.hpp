@@ -22,6 +22,8 @@ class Trial {
   ir::Term weights(const ir::Ints& sizes, element::Type stored = element::f32);
   void output(ir::Value value) { graph.add_result(value); }
 
+  /// One for each input, of these sizes. Floats are exact in `precision`.
+  std::vector<Tensor> random(const std::vector<ir::Ints>& sizes);
   /// Runs random inputs of these sizes. It also fails if any node ran on the host.
   testing::AssertionResult matches(const std::vector<ir::Ints>& sizes, double tolerance = 1e-5);
   testing::AssertionResult matches_on(const std::vector<Tensor>& inputs, double tolerance = 1e-5);

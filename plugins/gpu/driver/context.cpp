@@ -7,7 +7,11 @@
 namespace tannin::gpu {
 namespace {
 
-Owned<cl_context> make_context(const Hardware& hardware) {
+Owned<cl_context> make_context(const Hardware& hardware, cl_context given) {
+  if (given != nullptr) {
+    check(clRetainContext(given), "keep a context");
+    return Owned<cl_context>(given);
+  }
   const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                               reinterpret_cast<cl_context_properties>(hardware.platform), 0};
   return create("open " + hardware.name, clCreateContext, properties, 1, &hardware.id, nullptr, nullptr);
@@ -15,17 +19,20 @@ Owned<cl_context> make_context(const Hardware& hardware) {
 
 }  // namespace
 
-Context::Shared::Shared(Hardware device)
-    : hardware(std::move(device)), context(make_context(hardware)), programs(context.get(), hardware) {}
+Context::Shared::Shared(Hardware device, cl_context given)
+    : hardware(std::move(device)), context(make_context(hardware, given)), programs(context.get(), hardware) {}
 
-Context::Context(Hardware hardware, std::shared_ptr<runtime::Ledger> ledger)
-    : shared_(std::make_shared<Shared>(std::move(hardware))), ledger_(std::move(ledger)) {
-  shared_->uploads = make_queue(false);
+Context::Context(Hardware hardware, std::shared_ptr<runtime::Ledger> ledger, cl_context context)
+    : shared_(std::make_shared<Shared>(std::move(hardware), context)), ledger_(std::move(ledger)) {
+  shared_->transfers = make_queue(false);
 }
 
-Owned<cl_command_queue> Context::make_queue(bool profiling) const {
-  return create("make a queue", clCreateCommandQueue, handle(), hardware().id,
-                profiling ? CL_QUEUE_PROFILING_ENABLE : 0);
+Owned<cl_command_queue> Context::make_queue(bool profiling, std::span<const cl_queue_properties> hints) const {
+  const cl_command_queue_properties flags = profiling ? CL_QUEUE_PROFILING_ENABLE : 0;
+  if (hints.empty()) return create("make a queue", clCreateCommandQueue, handle(), hardware().id, flags);
+  std::vector<cl_queue_properties> properties(hints.begin(), hints.end());
+  properties.insert(properties.end(), {CL_QUEUE_PROPERTIES, flags, 0});
+  return create("make a queue", clCreateCommandQueueWithProperties, handle(), hardware().id, properties.data());
 }
 
 void Context::check_size(size_t bytes) const {
@@ -54,29 +61,35 @@ BufferPointer Context::copy_of(std::span<const std::byte> contents, runtime::Pur
 }
 
 void Context::write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> contents) const {
-  check(clEnqueueWriteBuffer(shared_->uploads.get(), DeviceBuffer::handle(&buffer), CL_TRUE, offset, contents.size(),
+  check(clEnqueueWriteBuffer(transfers(), DeviceBuffer::handle(&buffer), CL_TRUE, offset, contents.size(),
                              contents.data(), 0, nullptr, nullptr),
-        "copy weights");
+        "copy to the device");
   // A blocking write only promises that the source may be reused, and other queues will read the buffer.
-  check(clFinish(shared_->uploads.get()), "copy weights");
+  check(clFinish(transfers()), "copy to the device");
+}
+
+void Context::read(const runtime::Buffer& buffer, std::span<std::byte> destination) const {
+  check(clEnqueueReadBuffer(transfers(), DeviceBuffer::handle(&buffer), CL_TRUE, 0, destination.size(),
+                            destination.data(), 0, nullptr, nullptr),
+        "copy from the device");
 }
 
 void Context::fill(const runtime::Buffer& buffer, const std::function<void(std::byte*)>& fill) const {
   if (buffer.size() == 0) return;
   cl_mem memory = DeviceBuffer::handle(&buffer);
   cl_int status = CL_SUCCESS;
-  void* address = clEnqueueMapBuffer(shared_->uploads.get(), memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0,
-                                     buffer.size(), 0, nullptr, nullptr, &status);
+  void* address = clEnqueueMapBuffer(transfers(), memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, buffer.size(), 0,
+                                     nullptr, nullptr, &status);
   check(status, "map weights");
   {
     const auto unmap = [&](void* mapped) {
-      status = clEnqueueUnmapMemObject(shared_->uploads.get(), memory, mapped, 0, nullptr, nullptr);
+      status = clEnqueueUnmapMemObject(transfers(), memory, mapped, 0, nullptr, nullptr);
     };
     const std::unique_ptr<void, decltype(unmap)> mapping(address, unmap);
     fill(static_cast<std::byte*>(address));
   }
-  check(status, "copy weights");
-  check(clFinish(shared_->uploads.get()), "copy weights");
+  check(status, "copy to the device");
+  check(clFinish(transfers()), "copy to the device");
 }
 
 }  // namespace tannin::gpu

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 
+#include "plugins/gpu/driver/findings.hpp"
 #include "plugins/gpu/driver/hardware.hpp"
 #include "plugins/gpu/driver/programs.hpp"
 #include "runtime/buffer.hpp"
@@ -12,16 +13,21 @@ namespace tannin::gpu {
 
 class DeviceBuffer final : public runtime::Buffer {
  public:
-  DeviceBuffer(Owned<cl_mem> memory, size_t size, runtime::Ledger::Charge charge)
-      : Buffer(size, nullptr, std::move(charge)), memory_(std::move(memory)) {}
+  DeviceBuffer(Owned<cl_mem> memory, size_t size, runtime::Ledger::Charge charge = {}, const void* wrapped = nullptr)
+      : Buffer(size, nullptr, std::move(charge)), memory_(std::move(memory)), wrapped_(wrapped) {}
 
   /// For a buffer that a Context made, or null.
   static cl_mem handle(const Buffer* buffer) {
     return buffer == nullptr ? nullptr : static_cast<const DeviceBuffer*>(buffer)->memory_.get();
   }
+  /// Whether that place in the buffer is this very host memory.
+  static bool wraps(const Buffer& buffer, size_t offset, const void* memory) {
+    return offset == 0 && static_cast<const DeviceBuffer&>(buffer).wrapped_ == memory;
+  }
 
  private:
   Owned<cl_mem> memory_;
+  const void* wrapped_;
 };
 
 using BufferPointer = std::unique_ptr<runtime::Buffer>;
@@ -30,7 +36,8 @@ using BufferPointer = std::unique_ptr<runtime::Buffer>;
 /// may use it.
 class Context {
  public:
-  Context(Hardware hardware, std::shared_ptr<runtime::Ledger> ledger);
+  /// It retains the user's `context`, or if that is null makes one.
+  Context(Hardware hardware, std::shared_ptr<runtime::Ledger> ledger, cl_context context = nullptr);
   /// The same device, for one model.
   Context(const Context& device, std::shared_ptr<runtime::Ledger> ledger)
       : shared_(device.shared_), ledger_(std::move(ledger)) {}
@@ -39,7 +46,11 @@ class Context {
   const Hardware& hardware() const { return shared_->hardware; }
   cl_context handle() const { return shared_->context.get(); }
   Programs& programs() { return shared_->programs; }
-  Owned<cl_command_queue> make_queue(bool profiling) const;
+  Findings& findings() const { return shared_->findings; }
+  /// The queue for copies that belong to no request.
+  cl_command_queue transfers() const { return shared_->transfers.get(); }
+  /// `hints` are keys and values that the device's extensions take.
+  Owned<cl_command_queue> make_queue(bool profiling, std::span<const cl_queue_properties> hints = {}) const;
 
   /// Throws if no buffer can have so many bytes.
   void check_size(size_t bytes) const;
@@ -49,6 +60,8 @@ class Context {
   BufferPointer copy_of(std::span<const std::byte> contents, runtime::Purpose purpose) const;
   /// Copies a part of a buffer from the host, and waits.
   void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> contents) const;
+  /// Copies the start of a buffer to the host, and waits.
+  void read(const runtime::Buffer& buffer, std::span<std::byte> destination) const;
   /// Lets `fill` write all of a buffer as host memory, and waits.
   void fill(const runtime::Buffer& buffer, const std::function<void(std::byte*)>& fill) const;
 
@@ -56,12 +69,13 @@ class Context {
   BufferPointer make_buffer(size_t bytes, runtime::Purpose purpose, cl_mem_flags flags, const void* contents) const;
 
   struct Shared {
-    explicit Shared(Hardware device);
+    Shared(Hardware device, cl_context given);
 
     Hardware hardware;
     Owned<cl_context> context;
-    Owned<cl_command_queue> uploads;
+    Owned<cl_command_queue> transfers;
     Programs programs;
+    Findings findings;
   };
 
   std::shared_ptr<Shared> shared_;

@@ -13,11 +13,6 @@ namespace {
 // Programs that no model uses are kept for the next one, up to this many: a few large models' worth.
 constexpr size_t most_kept_programs = 256;
 
-// No option that relaxes arithmetic: an f32 model computes in f32, with its NaNs and infinities.
-const char* options_for(const Hardware& hardware) {
-  return hardware.divides_exactly ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2 -w";
-}
-
 void keep_source_if_asked(const std::string& name, const std::string& text) {
   const char* folder = std::getenv("TANNIN_GPU_SOURCES");
   if (folder == nullptr || *folder == '\0') return;
@@ -28,12 +23,20 @@ void keep_source_if_asked(const std::string& name, const std::string& text) {
 
 }  // namespace
 
+// No option that relaxes arithmetic: an f32 model computes in f32, with its NaNs and infinities.
+std::string Program::options() const {
+  return fmt::format("-cl-std=CL1.2 -w{}{}", hardware_.divides_exactly ? " -cl-fp32-correctly-rounded-divide-sqrt" : "",
+                     source_.options());
+}
+
 std::string Program::key() const {
-  return fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.platform_name, hardware_.name, hardware_.driver_version,
-                     options_for(hardware_), text_);
+  return fmt::format("{}\n{}\n{}\n{}\n{}", hardware_.platform_name, hardware_.name, hardware_.driver_version, options(),
+                     text());
 }
 
 std::string Program::binary() const {
+  // The user's context may have several devices, each with a place in these lists.
+  if (query<cl_uint>(clGetProgramInfo, program_.get(), CL_PROGRAM_NUM_DEVICES) != 1) return "";
   std::string binary(query<size_t>(clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES), '\0');
   char* place = binary.data();
   const cl_int status =
@@ -60,24 +63,23 @@ Owned<cl_program> Program::from_binary(const std::string& binary) const {
   const size_t size = binary.size();
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   Owned<cl_program> program(clCreateProgramWithBinary(context_, 1, &hardware_.id, &size, &bytes, nullptr, nullptr));
-  if (program &&
-      clBuildProgram(program.get(), 1, &hardware_.id, options_for(hardware_), nullptr, nullptr) != CL_SUCCESS) {
+  if (program && clBuildProgram(program.get(), 1, &hardware_.id, options().c_str(), nullptr, nullptr) != CL_SUCCESS) {
     program.reset();
   }
   return program;
 }
 
 Owned<cl_program> Program::from_source() const {
-  keep_source_if_asked(name_, text_);
-  const char* text = text_.c_str();
+  keep_source_if_asked(source_.name(), text());
+  const char* text = source_.text().c_str();
   Owned<cl_program> program = create("take a program", clCreateProgramWithSource, context_, 1, &text, nullptr);
-  const cl_int status = clBuildProgram(program.get(), 1, &hardware_.id, options_for(hardware_), nullptr, nullptr);
+  const cl_int status = clBuildProgram(program.get(), 1, &hardware_.id, options().c_str(), nullptr, nullptr);
   if (status == CL_BUILD_PROGRAM_FAILURE) {
     fail("The driver of {} (version {}) could not build the {} program. Try a newer driver, or the CPU. Its log:\n{}",
-         hardware_.name, hardware_.driver_version, name_,
+         hardware_.name, hardware_.driver_version, source_.name(),
          query<std::string>(clGetProgramBuildInfo, program.get(), hardware_.id, CL_PROGRAM_BUILD_LOG));
   }
-  check(status, "build the " + name_ + " program");
+  check(status, "build the " + source_.name() + " program");
   return program;
 }
 
@@ -85,13 +87,13 @@ Owned<cl_kernel> Program::kernel(const char* entry) const {
   return create("make a kernel", clCreateKernel, program_.get(), entry);
 }
 
-std::shared_ptr<Program> Programs::find(const std::string& name, const std::string& text) {
+std::shared_ptr<Program> Programs::find(const Source& source) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = by_text_.find(text); found != by_text_.end()) return found->second;
+  if (const auto found = by_text_.find(source.text()); found != by_text_.end()) return found->second;
   if (by_text_.size() >= most_kept_programs) {
     std::erase_if(by_text_, [](const auto& entry) { return entry.second.use_count() == 1; });
   }
-  auto program = std::make_shared<Program>(context_, hardware_, name, text);
+  auto program = std::make_shared<Program>(context_, hardware_, source);
   by_text_.emplace(program->text(), program);
   return program;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "plugins/gpu/driver/hardware.hpp"
+#include "plugins/gpu/source.hpp"
 #include "runtime/plugin.hpp"
 
 namespace tannin::gpu {
@@ -13,10 +14,10 @@ namespace tannin::gpu {
 /// OpenCL C text, and what the driver makes of it. Any thread may use it.
 class Program {
  public:
-  Program(cl_context context, const Hardware& hardware, std::string name, std::string text)
-      : context_(context), hardware_(hardware), name_(std::move(name)), text_(std::move(text)) {}
+  Program(cl_context context, const Hardware& hardware, Source source)
+      : context_(context), hardware_(hardware), source_(std::move(source)) {}
 
-  const std::string& text() const { return text_; }
+  const std::string& text() const { return source_.text(); }
   /// All that its binary depends on.
   std::string key() const;
   /// Builds it once, from a binary if `imported` (which may be null) or the folder has one that the driver takes.
@@ -28,14 +29,14 @@ class Program {
   Owned<cl_kernel> kernel(const char* entry) const;
 
  private:
+  std::string options() const;
   Owned<cl_program> from_source() const;
   /// Null if the driver does not take it.
   Owned<cl_program> from_binary(const std::string& binary) const;
 
   cl_context context_;
   const Hardware& hardware_;
-  std::string name_;
-  std::string text_;
+  Source source_;
   std::mutex building_;
   Owned<cl_program> program_;
 };
@@ -46,7 +47,7 @@ class Programs {
   Programs(cl_context context, const Hardware& hardware) : context_(context), hardware_(hardware) {}
 
   /// It may not have been built yet.
-  std::shared_ptr<Program> find(const std::string& name, const std::string& text);
+  std::shared_ptr<Program> find(const Source& source);
 
  private:
   cl_context context_;

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
+#include <deque>
 #include <thread>
 #include <utility>
 
 #include "plugins/gpu/driver/staging.hpp"
 #include "plugins/gpu/driver/task.hpp"
+#include "system/error.hpp"
 
 namespace tannin::gpu {
 namespace {
@@ -20,22 +22,29 @@ constexpr double peak_seconds_per_slice = 0.025;
 // Some drivers spin while they wait. Past this much work, napping costs under 3% of the time.
 constexpr double longest_busy_wait_seconds = 0.005;
 constexpr auto nap = 100us;
+// A GPU that has not finished a slice by then never will: systems reset one after ten seconds at most.
+constexpr auto longest_slice = 60s;
 constexpr size_t first_flush = 4;
 // The host fills the next piece of pinned memory while the device takes this one.
 constexpr size_t transfer_piece = 1 << 20;
 
+constexpr cl_int no_fault = 0;
+
 class Queue final : public runtime::Queue {
  public:
-  Queue(const Context& context, bool profiling)
-      : peak_rate_(context.hardware().peak_rate),
+  Queue(const Context& context, bool profiling, std::span<const cl_queue_properties> hints)
+      : hardware_(context.hardware()),
         profiling_(profiling),
-        queue_(context.make_queue(profiling)),
-        staging_(context, queue_.get()) {}
+        queue_(context.make_queue(profiling, hints)),
+        staging_(context) {}
   // Transfers that an error left behind must not outlive the request's memory.
-  ~Queue() override { clFinish(queue_.get()); }
+  ~Queue() override {
+    if (!is_stalled_) clFinish(queue_.get());
+  }
 
   void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> source) override {
-    std::byte* pinned = staging_.take(source.size());
+    if (DeviceBuffer::wraps(buffer, offset, source.data())) return;
+    std::byte* pinned = staging_.take(source);
     const size_t piece = pinned != nullptr ? transfer_piece : source.size();
     for (size_t done = 0; done < source.size(); done += piece) {
       const size_t bytes = std::min(piece, source.size() - done);
@@ -49,7 +58,8 @@ class Queue final : public runtime::Queue {
 
   void read(const runtime::Buffer& buffer, size_t offset, std::span<std::byte> destination) override {
     if (destination.empty()) return;
-    std::byte* pinned = staging_.take(destination.size());
+    if (DeviceBuffer::wraps(buffer, offset, destination.data())) return show_to_host(buffer);
+    std::byte* pinned = staging_.take(destination);
     check(clEnqueueReadBuffer(queue_.get(), DeviceBuffer::handle(&buffer), CL_FALSE, offset, destination.size(),
                               pinned != nullptr ? pinned : destination.data(), 0, nullptr, nullptr),
           "copy from the device");
@@ -73,9 +83,12 @@ class Queue final : public runtime::Queue {
   void run(std::span<runtime::Task* const> tasks, std::span<std::chrono::nanoseconds> times) override {
     std::ranges::fill(times, 0ns);
     for (size_t i = 0; i < tasks.size(); ++i) {
-      for (const Launch& launch : static_cast<const Task*>(tasks[i])->launches()) {
-        enqueue(launch, profiling_ && !times.empty() ? &times[i] : nullptr);
-      }
+      const auto& task = *static_cast<const Task*>(tasks[i]);
+      const Fault& fault = task.fault();
+      if (fault.flag) write(*fault.flag, 0, std::as_bytes(std::span(&no_fault, 1)));
+      for (const Launch& launch : task.launches()) enqueue(launch, profiling_ && !times.empty() ? &times[i] : nullptr);
+      if (fault.flag)
+        read(*fault.flag, 0, std::as_writable_bytes(std::span(&reports_.emplace_back(fault.message).flag, 1)));
       // Some drivers start nothing until they are told to, and telling them is not free.
       ++tasks_queued_;
       if (tasks_queued_ >= first_flush && std::has_single_bit(tasks_queued_)) flush();
@@ -85,14 +98,19 @@ class Queue final : public runtime::Queue {
   void finish() override {
     const std::vector<Arrival> arrivals = std::exchange(arrivals_, {});
     const std::vector<Timing> timings = std::exchange(timings_, {});
+    const std::deque<Report> reports = std::exchange(reports_, {});
     const bool is_long = std::exchange(seconds_queued_, 0) > longest_busy_wait_seconds || last_slice_;
     last_slice_.reset();
     tasks_queued_ = 0;
-    if (is_long) sleep_until(mark().get());
+    // Not every driver's clFinish tells of work that failed, but its events do.
+    const Owned<cl_event> end = mark();
+    if (is_long || is_stalled_) sleep_until(end.get());
     check(clFinish(queue_.get()), "finish its work");
+    sleep_until(end.get());
 
     for (const auto& [pinned, destination] : arrivals) std::memcpy(destination.data(), pinned, destination.size());
     staging_.reset();
+    for (const auto& [message, flag] : reports) require(flag == no_fault, "{}", message);
     for (const auto& [event, time] : timings) {
       *time +=
           std::chrono::nanoseconds(query<cl_ulong>(clGetEventProfilingInfo, event.get(), CL_PROFILING_COMMAND_END) -
@@ -100,10 +118,16 @@ class Queue final : public runtime::Queue {
     }
   }
 
+  void watch(const std::atomic<bool>* cancelled) override { cancelled_ = cancelled; }
+
  private:
   struct Arrival {
     const std::byte* pinned;
     std::span<std::byte> destination;
+  };
+  struct Report {
+    std::string message;
+    cl_int flag = no_fault;
   };
   struct Timing {
     Owned<cl_event> event;
@@ -111,6 +135,16 @@ class Queue final : public runtime::Queue {
   };
 
   void flush() { check(clFlush(queue_.get()), "start its work"); }
+
+  // Where the memory is truly shared, this copies nothing.
+  void show_to_host(const runtime::Buffer& buffer) {
+    cl_mem memory = DeviceBuffer::handle(&buffer);
+    cl_int status = CL_SUCCESS;
+    void* mapped =
+        clEnqueueMapBuffer(queue_.get(), memory, CL_FALSE, CL_MAP_READ, 0, buffer.size(), 0, nullptr, nullptr, &status);
+    check(status, "map an output");
+    check(clEnqueueUnmapMemObject(queue_.get(), memory, mapped, 0, nullptr, nullptr), "map an output");
+  }
 
   /// An event that completes with all that is queued, which is sent on its way.
   Owned<cl_event> mark() {
@@ -121,13 +155,19 @@ class Queue final : public runtime::Queue {
     return owned;
   }
 
-  static void sleep_until(cl_event event) {
+  void sleep_until(cl_event event) {
+    const auto deadline = std::chrono::steady_clock::now() + longest_slice;
     cl_int state = CL_QUEUED;
     while (true) {
       check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
-      if (state <= CL_COMPLETE) return check(state, "finish its work");
+      if (state <= CL_COMPLETE) break;
+      is_stalled_ |= hardware_.kind != Hardware::Kind::stand_in && std::chrono::steady_clock::now() > deadline;
+      require(!is_stalled_, "{} has stopped answering: it was lost, or its driver hangs. Start the program again.",
+              hardware_.name);
       std::this_thread::sleep_for(nap);
     }
+    is_stalled_ = false;
+    check(state, "finish its work");
   }
 
   // The host stays at most two slices ahead of the device, so a request that is cancelled has little left to wait for.
@@ -135,11 +175,12 @@ class Queue final : public runtime::Queue {
     seconds_queued_ = 0;
     const Owned<cl_event> previous = std::exchange(last_slice_, mark());
     if (previous) sleep_until(previous.get());
+    if (cancelled_ != nullptr && *cancelled_) throw Cancelled("The inference was cancelled.");
   }
 
   void enqueue(const Launch& launch, std::chrono::nanoseconds* time) {
     const Grid& grid = launch.grid;
-    const double seconds = grid.operations / peak_rate_;
+    const double seconds = grid.operations / hardware_.peak_rate;
     const int64_t step = ir::ceil_div(grid.groups, 1 + static_cast<int64_t>(seconds / peak_seconds_per_slice));
     for (int64_t first = 0; first < grid.groups; first += step) {
       const int64_t groups = std::min(step, grid.groups - first);
@@ -158,12 +199,16 @@ class Queue final : public runtime::Queue {
     }
   }
 
-  double peak_rate_;
+  const Hardware& hardware_;
   bool profiling_;
   Owned<cl_command_queue> queue_;
   Staging staging_;
   std::vector<Arrival> arrivals_;
   std::vector<Timing> timings_;
+  /// The device writes to them, so they never move.
+  std::deque<Report> reports_;
+  const std::atomic<bool>* cancelled_ = nullptr;
+  bool is_stalled_ = false;
   /// What the launches since the last slice would take at the peak rate.
   double seconds_queued_ = 0;
   Owned<cl_event> last_slice_;
@@ -172,8 +217,9 @@ class Queue final : public runtime::Queue {
 
 }  // namespace
 
-std::unique_ptr<runtime::Queue> make_queue(const Context& context, bool profiling) {
-  return std::make_unique<Queue>(context, profiling);
+std::unique_ptr<runtime::Queue> make_queue(const Context& context, bool profiling,
+                                           std::span<const cl_queue_properties> hints) {
+  return std::make_unique<Queue>(context, profiling, hints);
 }
 
 }  // namespace tannin::gpu

@@ -13,35 +13,23 @@ constexpr int64_t cache_line = 64;
 
 }  // namespace
 
-std::byte* Staging::take(size_t bytes) {
-  if (context_.hardware().shares_host_memory || bytes > most_pinned_bytes) return nullptr;
-  bytes = ir::round_up(bytes, cache_line);
+std::byte* Staging::take(std::span<const std::byte> memory) {
+  if (memory.empty() || memory.size() > most_pinned_bytes || is_pinned(context_, memory)) return nullptr;
+  const size_t bytes = ir::round_up(std::ssize(memory), cache_line);
   demand_ += bytes;
-  if (taken_ + bytes > mapped_.size()) return nullptr;
-  return mapped_.data() + std::exchange(taken_, taken_ + bytes);
+  if (taken_ + bytes > size()) return nullptr;
+  return pinned_->host() + std::exchange(taken_, taken_ + bytes);
 }
 
-// Transfers work without pinned memory, so a failure to get it is no error.
 void Staging::reset() {
   taken_ = 0;
   const size_t demand = std::min(std::exchange(demand_, 0), most_pinned_bytes);
-  if (demand <= mapped_.size()) return;
-  release();
-  const size_t size = std::bit_ceil(demand);
-  memory_.reset(clCreateBuffer(context_.handle(), CL_MEM_ALLOC_HOST_PTR, size, nullptr, nullptr));
-  if (!memory_) return;
-  void* address = clEnqueueMapBuffer(queue_, memory_.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, size, 0, nullptr,
-                                     nullptr, nullptr);
-  if (address != nullptr) mapped_ = {static_cast<std::byte*>(address), size};
-}
-
-void Staging::release() {
-  if (!mapped_.empty()) {
-    clEnqueueUnmapMemObject(queue_, memory_.get(), mapped_.data(), 0, nullptr, nullptr);
-    clFinish(queue_);
-  }
-  mapped_ = {};
-  memory_.reset();
+  if (demand <= size() || context_.hardware().shares_host_memory) return;
+  const size_t bytes = std::bit_ceil(demand);
+  if (runtime::Ledger::host()->room_for(bytes).free() < bytes) return;
+  pinned_.reset();
+  pinned_ = pinned_memory(context_, bytes);
+  charge_.resize(size());
 }
 
 }  // namespace tannin::gpu

@@ -1,32 +1,26 @@
 #pragma once
 
-#include <span>
-
-#include "plugins/gpu/driver/context.hpp"
+#include "plugins/gpu/driver/tensors.hpp"
 
 namespace tannin::gpu {
 
-/// Pinned host memory for one queue's transfers. A discrete GPU copies to and from it while it computes for other
-/// queues, which it cannot do with ordinary memory.
+/// Pinned memory through which one queue's transfers of ordinary memory go.
 class Staging {
  public:
-  Staging(const Context& context, cl_command_queue queue) : context_(context), queue_(queue) {}
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging() { release(); }
+  explicit Staging(const Context& context) : context_(context) {}
 
-  /// Memory that is the caller's until `reset`. Null if there is no room; there will be, if the demand recurs.
-  std::byte* take(size_t bytes);
+  /// A stand-in for `memory` that is the caller's until `reset`. Null if none is needed, or if there is no room; there
+  /// will be, if the demand recurs.
+  std::byte* take(std::span<const std::byte> memory);
   /// Takes everything back. The queue must be idle.
   void reset();
 
  private:
-  void release();
+  size_t size() const { return pinned_ ? pinned_->size() : 0; }
 
   const Context& context_;
-  cl_command_queue queue_;
-  Owned<cl_mem> memory_;
-  std::span<std::byte> mapped_;
+  std::shared_ptr<ir::DeviceMemory> pinned_;
+  runtime::Ledger::Charge charge_{runtime::Ledger::host(), runtime::Purpose::scratch, 0};
   size_t taken_ = 0;
   size_t demand_ = 0;
 };

@@ -53,6 +53,11 @@ Memory Task::reserve(size_t bytes) {
   return part;
 }
 
+Memory Task::fault(std::string message) {
+  fault_ = {context_.allocate(sizeof(cl_int), runtime::Purpose::scratch), std::move(message)};
+  return *fault_.flag;
+}
+
 void Task::launch(const Program& program, const char* entry, const Grid& grid, const Arguments& arguments) {
   if (narrow(grid.groups) == 0 || is_rehearsal_) return;
   Launch launch{program.kernel(entry), grid, {}};

@@ -83,6 +83,13 @@ struct Launch {
   std::vector<std::pair<cl_uint, Memory>> memories;
 };
 
+/// What a kernel can REPORT.
+struct Fault {
+  /// Null if there is nothing.
+  BufferPointer flag;
+  std::string message;
+};
+
 class Task final : public runtime::Task {
  public:
   /// In a rehearsal it takes no launches.
@@ -95,11 +102,14 @@ class Task final : public runtime::Task {
   Memory table(const std::vector<Number>& numbers) {
     return *tables_.emplace_back(context_.copy_of(std::as_bytes(std::span(numbers)), runtime::Purpose::scratch));
   }
+  /// What a kernel passes to REPORT, to fail the inference with this message. A task has at most one.
+  Memory fault(std::string message);
   /// Appends a launch, unless its grid is empty.
   void launch(const Program& program, const char* entry, const Grid& grid, const Arguments& arguments);
   void describe(std::string algorithm) { algorithm_ = std::move(algorithm); }
 
   std::span<const Launch> launches() const { return launches_; }
+  const Fault& fault() const { return fault_; }
   size_t scratch_bytes() const override { return scratch_bytes_; }
   void bind(const runtime::Buffer* scratch, size_t scratch_offset) override;
   std::string algorithm() const override { return algorithm_; }
@@ -110,6 +120,7 @@ class Task final : public runtime::Task {
   std::string algorithm_;
   std::vector<Launch> launches_;
   std::vector<BufferPointer> tables_;
+  Fault fault_;
   size_t scratch_bytes_ = 0;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "plugins/gpu/weights.hpp"
+#include "plugins/gpu/trials.hpp"
 #include "plugins/gpu/winograd.hpp"
 
 namespace tannin::gpu {
@@ -50,7 +50,7 @@ struct Taps {
   ir::Ints slots;
 };
 
-int64_t weights_stride(const ir::Convolution& c) { return ir::round_up(c.outputs, 4); }
+int64_t weights_stride(const ir::Convolution& c) { return ir::round_up(c.outputs, packed_run); }
 
 /// As [group][tap][input][output].
 Packing packing_of(const ir::Convolution& c, const Taps& taps) {
@@ -101,7 +101,10 @@ class ConvolutionKernel final : public FusedKernel {
         problems_(c_.groups * std::ssize(taps.phases)),
         depth_(std::ranges::max(taps.phases, {}, &Phase::taps).taps * c_.inputs) {
     const ir::Dims& dims = node.outputs[0].fact.dims();
-    if (dims.size() == 4 && !workshop.settings().accuracy && winograd_pays(largest_sizes(dims))) {
+    const element::Type factors = factor_type(node);
+    // Winograd's product is in f32, which a matrix unit outruns.
+    if (dims.size() == 4 && !workshop.settings().accuracy && winograd_pays(largest_sizes(dims)) &&
+        checked_unit(workshop, factors).speedup == 1) {
       winograd_.emplace(start_source("winograd", node).tensor("w", weights_.type()), c_, dims, workshop);
       if (ir::is_static(dims)) return;
     }
@@ -110,15 +113,15 @@ class ConvolutionKernel final : public FusedKernel {
     if (!ir::is_static(std::span(dims).subspan(1))) rows = maximum(rows, 256);
     const GemmBounds bounds{problems_, rows, c_.outputs, depth_};
     if (is_pointwise(node, c_)) {
-      product_.emplace(with_matrices(start_source("matmul", node), {weights_.type()}), bounds, workshop);
+      product_.emplace(with_matrices(start_source("matmul", node), weights_.form()), bounds, factors, workshop);
       return;
     }
     phases_ = context().copy_of(std::as_bytes(std::span(taps.phases)), runtime::Purpose::weights);
     offsets_ = context().copy_of(std::as_bytes(std::span(taps.offsets)), runtime::Purpose::weights);
     Source source = start_source("convolution", node);
-    source.tensor("b", weights_.type()).define("B_TRANSPOSED", 0).define("B_IS_VECTOR", 0);
+    weights_.form().add_to(source);
     source.define("TRANSPOSED", c_.transposed).define("RAGGED", c_.inputs % 4 != 0).define("VOLUME", dims.size() == 5);
-    product_.emplace(source.include("convolution.cl"), bounds, workshop);
+    product_.emplace(source.include("convolution.cl"), bounds, factors, workshop);
   }
 
   bool winograd_pays(const ir::Ints& output) const {

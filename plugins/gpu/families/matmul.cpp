@@ -1,7 +1,6 @@
 #include "ir/ops/matmul.hpp"
 
 #include "plugins/gpu/gemm.hpp"
-#include "plugins/gpu/weights.hpp"
 
 namespace tannin::gpu {
 namespace {
@@ -26,11 +25,11 @@ struct Matrices {
   bool is_transposed;
 };
 
-/// As [matrix][k][n], with each row starting on a quad.
+/// As [matrix][k][n], with each row starting on a run.
 Packing packing_of(const Matrices& b) {
   const int64_t k = b.summed.value();
   const int64_t n = b.free.value();
-  const int64_t stride = ir::round_up(n, 4);
+  const int64_t stride = ir::round_up(n, packed_run);
   Packing packing{.size = b.count.value() * k * stride};
   for (int64_t matrix = 0; matrix < b.count.value(); ++matrix) {
     for (int64_t row = 0; row < (b.is_transposed ? n : k); ++row) {
@@ -40,20 +39,20 @@ Packing packing_of(const Matrices& b) {
   for (int64_t column = 0; column < (b.is_transposed ? k : n); ++column) {
     packing.columns.push_back(narrow(b.is_transposed ? column * stride : column));
   }
+  if (b.count.is(1)) packing.matrix = {k, n, b.is_transposed};
   return packing;
 }
 
 class MatMulKernel final : public FusedKernel {
  public:
   MatMulKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop), a_(node, 0), b_(node, 1) {
-    MatrixForms forms{node.inputs[1].fact().type, a_.is_transposed, b_.is_transposed, b_.is_vector};
-    if (node.inputs[1].fact().constant) {
-      forms.b_type = weights_.emplace(node, packing_of(b_), workshop).type();
-      forms.b_transposed = false;
-    }
+    MatrixForm form{.type = node.inputs[1].fact().type, .is_transposed = b_.is_transposed};
+    if (node.inputs[1].fact().constant) form = weights_.emplace(node, packing_of(b_), workshop).form();
+    form.is_vector = b_.is_vector;
     const GemmBounds bounds{joins_rows() ? 1 : maximum(a_.count, b_.count), joins_rows() ? a_.count * a_.free : a_.free,
                             b_.free, b_.summed};
-    product_.emplace(with_matrices(start_source("matmul", node), forms), bounds, workshop);
+    product_.emplace(with_matrices(start_source("matmul", node), form, a_.is_transposed), bounds, factor_type(node),
+                     workshop);
   }
 
   bool keeps_input(int index) const override { return index == 1 && weights_; }
@@ -71,7 +70,7 @@ class MatMulKernel final : public FusedKernel {
     Arguments arguments{sizes.m, p.k, a, a.row_stride,
                         places(task, p.batch, p.a_batch, (p.transpose_a ? p.k : p.m) * a.row_stride)};
     if (weights_) {
-      const int64_t stride = ir::round_up(p.n, 4);
+      const int64_t stride = ir::round_up(p.n, packed_run);
       arguments.add(
           Arguments{weights_->locate(operands, task), stride, places(task, p.batch, p.b_batch, p.k * stride)});
     } else {

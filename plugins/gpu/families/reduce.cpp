@@ -20,8 +20,8 @@ std::optional<Recipe> recipe_of(Kind kind, element::Type type) {
     if (kind == Kind::any) return Recipe{"0", "x | y", "min(x, (uchar4)1)"};
     return std::nullopt;
   }
+  if (!is_summable(type)) return std::nullopt;
   const bool is_real = is_float(type);
-  if (!is_real && type != element::i32 && type != element::i64) return std::nullopt;
   const bool is_long = type == element::i64;
   switch (kind) {
     case Kind::sum: return Recipe{};

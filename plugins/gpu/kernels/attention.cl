@@ -40,35 +40,15 @@ INLINE float16 along_rows(float4 x) { return (float16)(x.xxxx, x.yyyy, x.zzzz, x
 INLINE float16 along_columns(float4 x) { return (float16)(x, x, x, x); }
 INLINE float16 transposed(float16 block) { return block.s048c159d26ae37bf; }
 
-/// The scaled and masked scores of one query, for the four keys from `key` on. `mask` is null if there is none.
-INLINE float4 masked(float4 scores, const Attention* p, global const char* mask, int mask_start, int query, int key) {
-  query = min(query, p->queries - 1);
-  const int count = (p->causal ? min(p->keys, query + 1) : p->keys) - key;
-  float4 bias = 0;
-  if (mask != 0 && count > 0) {
-    const int index = mask_start + query * p->mask_query_stride + key * p->mask_key_stride;
-    bias = widen_x(fetch4_x(mask, index, p->mask_key_stride, count));
-  }
-  return select(scores * p->scale + bias, (float4)(-INFINITY), ((int4)(0, 1, 2, 3) >= count) | (bias == -INFINITY));
-}
-
-KERNEL(attention_group)
-attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_starts), MEMORY(mask),
-       PLACES(mask_starts), OUTPUT_PARAMETERS) {
+KERNEL(attention_group) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
   local Stage stage;
+  local int flag;
+  const Head head = own_head(attention_queries, VALUES, ATTENTION_ARGUMENTS);
   const int across = get_local_id(0) % ACROSS;
   const int down = get_local_id(0) / ACROSS;
-  int batch = group_index();
-  const int first_value = VALUES * peel(&batch, p.value_tiles);
-  const int first_query = attention_queries * peel(&batch, p.query_tiles);
-  const int head = peel(&batch, p.heads);
-  const int key_head = quotient(head, p.heads_per_key_head);
-  const int q_start = (batch * p.queries + first_query) * p.q_stride + head * p.depth;
-  const int k_start = PLACE(k_starts, batch) + key_head * p.depth;
-  const int v_start = PLACE(v_starts, batch) + key_head * p.value_depth + first_value;
-  const int mask_start = PLACE(mask_starts, batch) + head * p.mask_head_stride;
-  const int own_query = first_query + 4 * down;
-  const int keys = p.causal ? min(p.keys, first_query + attention_queries) : p.keys;
+  const int own_query = head.first_query + 4 * down;
+  const int keys = head.keys;
+  bool met_specials = false;
 
   // The lanes of these two are the four queries. The maximum is finite, so that a masked score adds zero and not NaN.
   float4 largest = -FLT_MAX;
@@ -81,9 +61,9 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
     float16 scores = 0;
     for (int depth = 0; depth < p.depth; depth += DEPTH) {
       SYNCHRONIZE();
-      stage_transposed((local float*)stage.q, attention_queries, 4 * (DOWN + 1), AT(q), q_start + depth, p.q_stride,
-                       p.queries - first_query, p.depth - depth);
-      stage_transposed((local float*)stage.kv, KEYS, 4 * (ACROSS + 1), AT(k), k_start + first_key * p.k_stride + depth,
+      stage_transposed((local float*)stage.q, attention_queries, 4 * (DOWN + 1), head.q, depth, p.q_stride,
+                       p.queries - head.first_query, p.depth - depth);
+      stage_transposed((local float*)stage.kv, KEYS, 4 * (ACROSS + 1), head.k, first_key * p.k_stride + depth,
                        p.k_stride, keys - first_key, p.depth - depth);
       SYNCHRONIZE();
       _Pragma("unroll 8") for (int d = 0; d < DEPTH; ++d) {
@@ -92,8 +72,10 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
     }
 
     // From here on a row is a key, and a column a query.
-    global const char* mask = mask_buffer != 0 ? AT(mask) : 0;
-#define MASKED(lanes, i) masked(scores.lanes, &p, mask, mask_start, own_query + i, first_key + 4 * across)
+#define MASKED_LANE(product, i, j) masked(product, &p, &head, own_query + i, first_key + 4 * across + j)
+#define MASKED(lanes, i)                                                                                   \
+  MASKED_LANE(scores.lanes.x, i, 0), MASKED_LANE(scores.lanes.y, i, 1), MASKED_LANE(scores.lanes.z, i, 2), \
+      MASKED_LANE(scores.lanes.w, i, 3)
     scores = transposed((float16)(MASKED(s0123, 0), MASKED(s4567, 1), MASKED(s89ab, 2), MASKED(scdef, 3)));
     stage.partial[down][across] = fmax(fmax(scores.s0123, scores.s4567), fmax(scores.s89ab, scores.scdef));
     SYNCHRONIZE();
@@ -115,8 +97,10 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
         const int quad = first + get_local_id(0);
         const int key = first_key + row + quad / (VALUES / 4);
         const int column = 4 * (quad % (VALUES / 4));
-        const int count = p.value_depth - first_value - column;
-        stage.kv[quad] = key < keys ? load4_x(AT(v), v_start + key * p.v_stride + column, count) : (float4)0;
+        const int count = p.value_depth - head.first_value - column;
+        const float4 value = key < keys ? load4_x(head.v, key * p.v_stride + column, count) : (float4)0;
+        met_specials |= !all(isfinite(value));
+        stage.kv[quad] = select((float4)0, value, isfinite(value));
       }
       SYNCHRONIZE();
       _Pragma("unroll 8") for (int key = 0; key < VALUE_ROWS; ++key) {
@@ -128,18 +112,16 @@ attend(Attention p, MEMORY(q), MEMORY(k), PLACES(k_starts), MEMORY(v), PLACES(v_
     }
   }
 
-  SYNCHRONIZE();
+  met_specials = any_in_group(met_specials, &flag);
   stage.partial[down][across] = total;
   SYNCHRONIZE();
   total = 0;
   UNROLL for (int other = 0; other < ACROSS; ++other) total += stage.partial[down][other];
   const float16 scale = along_rows(select(1 / total, (float4)0, total == 0));
   KEEP_ROLLED for (int quad = 0; quad < VALUE_QUADS; ++quad, sums = further_sums) {
-    const int column = first_value + 4 * (quad * ACROSS + across);
-    const int count = min(p.value_depth - column, 4);
     sums *= scale;
-    KEEP_ROLLED for (int query = own_query; query < min(own_query + 4, p.queries) && count > 0; ++query) {
-      STORE(batch * p.queries + query, head * p.value_depth + column, count, sums.s0123);
+    KEEP_ROLLED for (int query = own_query; query < own_query + 4; ++query) {
+      store_results(&p, &head, query, 4 * (quad * ACROSS + across), sums.s0123, met_specials, OUTPUT_ARGUMENTS);
       sums = sums.s456789abcdef0123;
     }
   }

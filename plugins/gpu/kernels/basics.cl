@@ -23,12 +23,16 @@ INLINE int peel(int* number, Divisor radix) {
   return whole - *number * radix.value;
 }
 
+INLINE int round_up(int n, int unit) { return (n + unit - 1) / unit * unit; }
 INLINE bool is_inside(int index, int size) { return (uint)index < (uint)size; }
 
 /// Where item i of a batch lies: evenly spaced unless there is a table.
 #define PLACES(name) MEMORY(name), int name##_step
 #define PASS_PLACES(name) PASS(name), name##_step
 #define PLACE(name, i) (name##_buffer != 0 ? ((global const int*)AT(name))[i] : (i) * name##_step)
+
+/// Fails the inference; see Task::fault.
+#define REPORT(fault) atomic_or((global int*)AT(fault), 1)
 
 typedef struct {
   int row;
@@ -97,15 +101,19 @@ INLINE ushort4 narrow_bf16(float4 x) {
 }
 
 // Source::tensor declares these for a tensor `name`: the types name_stored4, name_value and name_value4, and the
-// functions fetch4_name, widen_name, load4_name, load_name and store4_name.
+// functions element_of_name, fetch4_name, widen_name, narrow_name, load4_name, load_name and store4_name.
 #define TENSOR(name, Stored, Value, WIDEN, NARROW)                                                        \
   typedef Stored##4 name##_stored4;                                                                       \
   typedef Value name##_value;                                                                             \
   typedef Value##4 name##_value4;                                                                         \
+  INLINE global const char* element_of_##name(global const char* base, int index) {                       \
+    return (global const char*)((global const Stored*)base + index);                                      \
+  }                                                                                                       \
   INLINE Stored##4 fetch4_##name(global const char* base, int index, int step, int count) {               \
     return fetch4_##Stored(base, index, step, count);                                                     \
   }                                                                                                       \
   INLINE Value##4 widen_##name(Stored##4 quad) { return WIDEN(quad); }                                    \
+  INLINE Stored##4 narrow_##name(Value##4 quad) { return NARROW(quad); }                                  \
   INLINE Value##4 load4_##name(global const char* base, int index, int count) {                           \
     return WIDEN(fetch4_##Stored(base, index, 1, count));                                                 \
   }                                                                                                       \
@@ -113,5 +121,11 @@ INLINE ushort4 narrow_bf16(float4 x) {
   INLINE void store4_##name(global char* base, int index, int count, Value##4 quad) {                     \
     put4_##Stored(base, index, 1, count, NARROW(quad));                                                   \
   }
+
+// As much of that as aligned quads of 4-bit codes need.
+#define NIBBLES(name)                                                                                          \
+  typedef ushort name##_stored4;                                                                               \
+  INLINE global const char* element_of_##name(global const char* base, int index) { return base + index / 2; } \
+  INLINE uint4 widen_##name(ushort quad) { return (uint4)quad >> (uint4)(0, 4, 8, 12) & 15; }
 
 TENSOR(f32, float, float, , )

@@ -15,10 +15,10 @@
 typedef struct {
   Window window;
   Divisor inputs;
-  global const char* x;
+  global const char* a;
   global const char* b;
   global const int4* taps;
-  int x_stride;
+  int a_stride;
   int b_stride;
   int k;
   int first_column;
@@ -45,7 +45,7 @@ INLINE int2 phase_start(Slide slide, int remainder) {
 INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
   const int group = peel(&index, groups);
   const int all_taps = window.z.taps * window.y.taps * window.x.taps;
-  Problem problem = {.window = window, .inputs = inputs, .x_stride = x_stride, .b_stride = w_stride};
+  Problem problem = {.window = window, .inputs = inputs, .a_stride = x_stride, .b_stride = w_stride};
 #if TRANSPOSED
   const Phase phase = ((global const Phase*)AT(phases))[index];
   const int2 along_x = phase_start(window.x, phase.x);
@@ -57,8 +57,8 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
   const Phase phase = {.first_tap = 0, .taps = all_taps};
   problem.origin = -(int4)(window.x.pad_begin, window.y.pad_begin, window.z.pad_begin, 0);
 #endif
-  problem.x = AT(x) + sizeof(x_stored4) / 4 * group * inputs.value;
-  problem.b = AT(w) + sizeof(b_stored4) / 4 * (group * all_taps + phase.first_tap) * inputs.value * w_stride;
+  problem.a = element_of_x(AT(x), group * inputs.value);
+  problem.b = element_of_b(AT(w), (group * all_taps + phase.first_tap) * inputs.value * w_stride);
   problem.taps = (global const int4*)AT(taps) + phase.first_tap;
   problem.k = phase.taps * inputs.value;
   problem.first_column = group * outputs;
@@ -82,7 +82,7 @@ INLINE int element_at(const Problem* problem, int4 place) {
   const Window* window = &problem->window;
   const uint4 at = as_uint4(place);
   const uint plane = VOLUME ? at.w * window->z.input + at.z : at.w;
-  return ((plane * window->y.input + at.y) * window->x.input + at.x) * problem->x_stride;
+  return ((plane * window->y.input + at.y) * window->x.input + at.x) * problem->a_stride;
 }
 
 INLINE Row row_at(const Problem* problem, int m) {
@@ -105,20 +105,28 @@ INLINE Depth depth_at(const Problem* problem, int k) {
   return depth;
 }
 
-INLINE float4 load_tap(const Problem* problem, Row row, int4 offset, int count) {
+INLINE int index_at(const Problem* problem, Row row, int4 offset) {
   const int4 place = as_int4(as_uint4(row) + as_uint4(offset));
   const Window* window = &problem->window;
   const bool exists = is_inside(place.x, window->x.input) && is_inside(place.y, window->y.input) &&
                       (!VOLUME || is_inside(place.z, window->z.input));
-  return exists ? load4_x(problem->x, place.w, count) : (float4)0;
+  return exists ? place.w : -1;
 }
 
-INLINE float4 load_a(const Problem* problem, Row row, Depth depth) {
+INLINE bool a_has_runs(const Problem* problem) { return !RAGGED && problem->inputs.value % 8 == 0; }
+INLINE int index_in_a(const Problem* problem, Row row, Depth depth) { return index_at(problem, row, depth.lanes[0]); }
+
+INLINE x_stored4 fetch_tap(const Problem* problem, Row row, int4 offset, int count) {
+  const int index = index_at(problem, row, offset);
+  return index >= 0 ? fetch4_x(problem->a, index, 1, count) : (x_stored4)0;
+}
+
+INLINE x_stored4 fetch_a(const Problem* problem, Row row, Depth depth) {
 #if RAGGED
-  return (float4)(load_tap(problem, row, depth.lanes[0], 1).x, load_tap(problem, row, depth.lanes[1], 1).x,
-                  load_tap(problem, row, depth.lanes[2], 1).x, load_tap(problem, row, depth.lanes[3], 1).x);
+  return (x_stored4)(fetch_tap(problem, row, depth.lanes[0], 1).x, fetch_tap(problem, row, depth.lanes[1], 1).x,
+                     fetch_tap(problem, row, depth.lanes[2], 1).x, fetch_tap(problem, row, depth.lanes[3], 1).x);
 #else
-  return load_tap(problem, row, depth.lanes[0], 4);
+  return fetch_tap(problem, row, depth.lanes[0], 4);
 #endif
 }
 

@@ -1,5 +1,5 @@
-// The tiled matrix product under matmul and convolution. While one slab is multiplied from local memory, the next is on
-// its way into registers.
+// The portable tiled matrix product under matmul and convolution. While one slab is multiplied from local memory, the
+// next is on its way into registers.
 
 #define DEPTH_QUADS (gemm_depth / 4)
 #define A_LOADS (TILE_M * DEPTH_QUADS / TILE_GROUP)
@@ -29,11 +29,11 @@ KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
 
   // A pass fetches the slab at k and multiplies the one before it.
   KEEP_ROLLED for (int k = first;; k += gemm_depth) {
-    float4 a[A_LOADS];
+    x_stored4 a[A_LOADS];
     b_stored4 b[B_LOADS];
     const int fetched = k < last ? k : problem.k;
     const Depth depth = depth_at(&problem, fetched + a_depth());
-    UNROLL for (int i = 0; i < A_LOADS; ++i) a[i] = load_a(&problem, rows[i], depth);
+    UNROLL for (int i = 0; i < A_LOADS; ++i) a[i] = fetch_a(&problem, rows[i], depth);
     UNROLL for (int i = 0; i < B_LOADS; ++i) {
       b[i] = fetch_b(&problem, fetched + b_depth(i), share.first_column + b_column(i), has_b(i) ? gemm.n : 0);
     }
@@ -41,17 +41,19 @@ KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
     if (k >= last) break;
 
     SYNCHRONIZE();
-    UNROLL for (int i = 0; i < A_LOADS; ++i) stage_a(&slabs, a_row(i), a_depth(), a[i]);
+    UNROLL for (int i = 0; i < A_LOADS; ++i) stage_a(&slabs, a_row(i), a_depth(), widen_x(a[i]));
     UNROLL for (int i = 0; i < B_LOADS; ++i) {
-      if (has_b(i)) stage_b(&slabs, b_depth(i), b_column(i), b[i]);
+      if (!has_b(i)) continue;
+      const Grade grade = grade_at(&problem, k + b_depth(i), share.first_column + b_column(i), gemm.n);
+      stage_b(&slabs, b_depth(i), b_column(i), value_of_b(b[i], grade));
     }
     SYNCHRONIZE();
   }
 
   KEEP_ROLLED for (int i = 0; i < ITEM_M; ++i) {
     UNROLL for (int j = 0; j < ITEM_N / 4; ++j) {
-      deliver(&gemm, &share, &problem, share.first_row + row_of_sum(i), share.first_column + column_of_sum(j),
-              sums.quads[0][j], AT(parts), OUTPUT_ARGUMENTS);
+      deliver(&gemm, &share, &problem, share.first_row + row_of_sum(i), 0, share.first_column + column_of_sum(j),
+              &sums.quads[0][j], 1, AT(parts), OUTPUT_ARGUMENTS);
     }
     drop_first_row(&sums);
   }

@@ -20,16 +20,20 @@ KERNEL(usual_group) product(GEMM_PARAMETERS) {
     rows[i] = row_at(&problem, min(share.first_row + i, gemm.m - 1));
     sums[i] = 0;
   }
-  for (int k = first + 4 * lane; k < last; k += 4 * LANES) {
-    b_stored4 stored[4];
-    float4 b[4];
-    UNROLL for (int j = 0; j < 4; ++j) stored[j] = fetch_b(&problem, k + j, n, gemm.n);
-    const Depth depth = depth_at(&problem, k);
-    UNROLL for (int j = 0; j < 4; ++j) b[j] = convert_float4(widen_b(stored[j]));
-    UNROLL for (int i = 0; i < gemv_rows; ++i) {
-      if (share.first_row + i < gemm.m) {
-        const float4 a = load_a(&problem, rows[i], depth);
-        sums[i] += a.x * b[0] + a.y * b[1] + a.z * b[2] + a.w * b[3];
+  // A group of compressed weights is a whole number of these steps.
+  for (int k = first + gemv_depth * lane; k < last; k += gemv_depth * LANES) {
+    b_stored4 stored[gemv_depth];
+    UNROLL for (int j = 0; j < gemv_depth; ++j) stored[j] = fetch_b(&problem, k + j, n, gemm.n);
+    const Grade grade = grade_at(&problem, k, n, gemm.n);
+    UNROLL for (int quad = 0; quad < gemv_depth; quad += 4) {
+      const Depth depth = depth_at(&problem, k + quad);
+      float4 b[4];
+      UNROLL for (int j = 0; j < 4; ++j) b[j] = value_of_b(stored[quad + j], grade);
+      UNROLL for (int i = 0; i < gemv_rows; ++i) {
+        if (share.first_row + i < gemm.m) {
+          const float4 a = widen_x(fetch_a(&problem, rows[i], depth));
+          sums[i] += a.x * b[0] + a.y * b[1] + a.z * b[2] + a.w * b[3];
+        }
       }
     }
   }
@@ -39,5 +43,5 @@ KERNEL(usual_group) product(GEMM_PARAMETERS) {
   if (lane >= gemv_rows) return;
   float4 sum = 0;
   UNROLL for (int other = 0; other < LANES; ++other) sum += partial[lane][other][across];
-  deliver(&gemm, &share, &problem, share.first_row + lane, n, sum, AT(parts), OUTPUT_ARGUMENTS);
+  deliver(&gemm, &share, &problem, share.first_row + lane, 0, n, &sum, 1, AT(parts), OUTPUT_ARGUMENTS);
 }

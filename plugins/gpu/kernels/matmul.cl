@@ -19,8 +19,8 @@ typedef int Row;
 typedef int Depth;
 
 INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
-  return (Problem){.a = AT(a) + sizeof(x_stored4) / 4 * PLACE(a_starts, index),
-                   .b = AT(b) + sizeof(b_stored4) / 4 * PLACE(b_starts, index),
+  return (Problem){.a = element_of_x(AT(a), PLACE(a_starts, index)),
+                   .b = element_of_b(AT(b), PLACE(b_starts, index)),
                    .a_stride = a_stride,
                    .b_stride = b_stride,
                    .k = depth,
@@ -31,10 +31,13 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
 INLINE Row row_at(const Problem* problem, int m) { return A_TRANSPOSED ? m : m * problem->a_stride; }
 INLINE Depth depth_at(const Problem* problem, int k) { return k; }
 
-INLINE float4 load_a(const Problem* problem, Row row, Depth k) {
+INLINE bool a_has_runs(const Problem* problem) { return !A_TRANSPOSED && problem->k % 8 == 0; }
+INLINE int index_in_a(const Problem* problem, Row row, Depth k) { return k < problem->k ? row + k : -1; }
+
+INLINE x_stored4 fetch_a(const Problem* problem, Row row, Depth k) {
   if (k >= problem->k) return 0;
   const int step = A_TRANSPOSED ? problem->a_stride : 1;
-  return widen_x(fetch4_x(problem->a, row + k * step, step, problem->k - k));
+  return fetch4_x(problem->a, row + k * step, step, problem->k - k);
 }
 
 INLINE int output_row(const Problem* problem, int m) { return problem->first_row + m; }

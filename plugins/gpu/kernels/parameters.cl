@@ -17,9 +17,16 @@ CONSTANT(copy_axes, 6);
 CONSTANT(transpose_tile, 32);
 CONSTANT(attention_queries, 32);
 CONSTANT(attention_group, 128);
+CONSTANT(matrix_attention_queries, 64);
+CONSTANT(indexing_axes, 6);
+CONSTANT(merged_runs, 16);
+/// The rows of packed weights start on runs of this many elements.
+CONSTANT(packed_run, 8);
 CONSTANT(gemv_rows, 4);
 CONSTANT(gemv_columns, 64);
-/// The depth that a GEMM's work-group stages at a time.
+/// The rows of B that one of its work-items reads at a time.
+CONSTANT(gemv_depth, 8);
+/// The depth that a portable GEMM's work-group stages at a time.
 CONSTANT(gemm_depth, 16);
 
 /// For 0 <= n < 2^31: n / value = (mul_hi(n, magic) + n) >> shift. GPUs have no instruction for division.
@@ -121,6 +128,34 @@ STRUCT(Gather) {
   Divisor indices;
   Divisor inner;
   int rows;
+};
+
+/// Each of `items` names a block of `length` elements in the data. The block's number is the sum of the item's digits
+/// by `sizes` (lowest first) times `strides`, and of the `depth` indices in tuple item % tuples times `steps`.
+STRUCT(Indexing) {
+  int items;
+  int rank;
+  int depth;
+  Divisor tuples;
+  Divisor length;
+  Divisor sizes[indexing_axes];
+  int strides[indexing_axes];
+  int limits[indexing_axes];
+  int steps[indexing_axes];
+};
+
+/// See ir::RegionSampling.
+STRUCT(Regions) {
+  int images;
+  int height;
+  int width;
+  Divisor bins_down;
+  Divisor bins_across;
+  float scale;
+  float shift;
+  float least_length;
+  int ratio;
+  int most_samples;
 };
 
 STRUCT(Attention) {

@@ -1,6 +1,5 @@
 // The portable tile: how a work-group holds slabs of A and B in local memory and multiplies them. The tile has
-// TILE_M x TILE_N sums, of which each work-item keeps ITEM_M x ITEM_N in registers. gemm.cl uses only the types and
-// functions here, so a tile on matrix instructions can take this file's place.
+// TILE_M x TILE_N sums, of which each work-item keeps ITEM_M x ITEM_N in registers.
 
 #define ITEMS_ACROSS (TILE_N / ITEM_N)
 #define ITEMS_DOWN (TILE_M / ITEM_M)
@@ -30,9 +29,7 @@ INLINE void stage_a(local Slabs* slabs, int m, int k, float4 quad) {
 }
 
 /// B[k][n .. n + 3]
-INLINE void stage_b(local Slabs* slabs, int k, int n, b_stored4 quad) {
-  slabs->b[k][n / 4] = convert_float4(widen_b(quad));
-}
+INLINE void stage_b(local Slabs* slabs, int k, int n, float4 quad) { slabs->b[k][n / 4] = quad; }
 
 INLINE void clear(Sums* sums) {
   UNROLL for (int i = 0; i < ITEM_M; ++i) { UNROLL for (int j = 0; j < ITEM_N / 4; ++j) sums->quads[i][j] = 0; }

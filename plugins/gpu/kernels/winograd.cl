@@ -73,7 +73,8 @@ INLINE void gather_sums(const float4* m, float4* y) {
 }
 
 // From [place][patch][channel] to the output, with a work-item for each patch and quad of channels.
-KERNEL(usual_group) transform_output(Window window, int first, int patches, MEMORY(m), OUTPUT_PARAMETERS) {
+KERNEL(usual_group)
+transform_output(Window window, int first, int patches, MEMORY(m), int m_stride, OUTPUT_PARAMETERS) {
   const Quad quad = own_quad(output);
   if (quad.row >= patches) return;
   float4 pixels[16];
@@ -85,7 +86,7 @@ KERNEL(usual_group) transform_output(Window window, int first, int patches, MEMO
     float4 row[6];
     float4 sums[4];
     UNROLL for (int x = 0; x < 6; ++x) {
-      row[x] = load4_f32(AT(m), ((6 * y + x) * patches + quad.row) * 4 * output.quads.value + quad.column, quad.count);
+      row[x] = load4_f32(AT(m), ((6 * y + x) * patches + quad.row) * m_stride + quad.column, quad.count);
     }
     gather_sums(row, sums);
     UNROLL for (int x = 0; x < 4; ++x) {

@@ -1,0 +1,130 @@
+// The tiled product on a matrix unit; see slabs.cl. Slabs of depth TILE_K pass through a ring of STAGES buffers, so
+// that several are on their way while one is multiplied. A warp keeps WARP_M x WARP_N sums.
+
+#define WARPS_ACROSS (TILE_N / WARP_N)
+#define WARPS_DOWN (TILE_M / WARP_M)
+#define TILE_GROUP (WARPS_ACROSS * WARPS_DOWN * LANES)
+/// The tile is cut into bands of rows, in each of which every warp has a row of ACROSS fragments.
+#define BANDS (WARP_M / FRAGMENT_ROWS)
+#define ACROSS (WARP_N / 16)
+#define BAND_ROWS (WARPS_DOWN * FRAGMENT_ROWS)
+/// The spare floats spread a fragment's rows over the banks.
+#define BAND_PITCH (TILE_N + 8)
+
+#define A_RUNS (TILE_K / 8)
+#define B_RUNS (TILE_N / 8)
+#define A_LOADS (TILE_M * A_RUNS / TILE_GROUP)
+#define B_LOADS (TILE_K * B_RUNS / TILE_GROUP)
+
+typedef struct {
+  uint4 a[TILE_M * A_RUNS];
+  uint4 b[TILE_K * B_RUNS];
+} Slabs;
+
+INLINE uint a_row(int load) { return (uint)get_local_id(0) / A_RUNS + load * (TILE_GROUP / A_RUNS); }
+
+// Runs that are not whole and aligned go through registers, as two quads.
+INLINE void stage_a(local uint4* slab, const Problem* problem, const Row* rows, int first_k) {
+  const uint run = (uint)get_local_id(0) % A_RUNS;
+  const Depth depth = depth_at(problem, first_k + 8 * run);
+  if (a_has_runs(problem) && has_aligned_runs(problem->a, problem->a_stride)) {
+    UNROLL for (int i = 0; i < A_LOADS; ++i) {
+      copy_run(slab + run_index(a_row(i), run, A_RUNS), problem->a, index_in_a(problem, rows[i], depth));
+    }
+    return;
+  }
+  const Depth further = depth_at(problem, first_k + 8 * run + 4);
+  UNROLL for (int i = 0; i < A_LOADS; ++i) {
+    slab[run_index(a_row(i), run, A_RUNS)] =
+        as_uint4((ushort8)(fetch_a(problem, rows[i], depth), fetch_a(problem, rows[i], further)));
+  }
+}
+
+INLINE ushort4 quad_of_b(const Problem* problem, int k, int n, int columns) {
+  return narrow_x(value_of_b(fetch_b(problem, k, n, columns), grade_at(problem, k, n, columns)));
+}
+
+INLINE void stage_b(local uint4* slab, const Problem* problem, int first_k, int first_column, int columns) {
+  const bool copies = (IS_BF16 ? B_IS_BF16 : B_IS_F16) && !B_TRANSPOSED &&
+                      (B_IS_PACKED || (columns % 8 == 0 && has_aligned_runs(problem->b, problem->b_stride)));
+  // Neighbours read along the axis that is contiguous in memory.
+#define FOR_B_RUNS(statement)                                        \
+  for (int i = 0; i < B_LOADS; ++i) {                                \
+    const uint index = (uint)get_local_id(0) + i * TILE_GROUP;       \
+    const uint row = B_TRANSPOSED ? index % TILE_K : index / B_RUNS; \
+    const uint run = B_TRANSPOSED ? index / TILE_K : index % B_RUNS; \
+    const int k = first_k + row, n = first_column + 8 * run;         \
+    local uint4* place = slab + run_index(row, run, B_RUNS);         \
+    statement;                                                       \
+  }
+  if (copies) {
+    UNROLL FOR_B_RUNS(copy_run(place, problem->b, k < problem->k && n < columns ? k * problem->b_stride + n : -1))
+  } else {
+    UNROLL FOR_B_RUNS(*place =
+                          as_uint4((ushort8)(quad_of_b(problem, k, n, columns), quad_of_b(problem, k, n + 4, columns))))
+  }
+}
+
+INLINE int first_row_of_warp() { return own_warp() / WARPS_ACROSS * FRAGMENT_ROWS; }
+INLINE int first_column_of_warp() { return own_warp() % WARPS_ACROSS * WARP_N; }
+
+INLINE void multiply(local const Slabs* slabs, Sums sums[BANDS][ACROSS]) {
+  ALONG_SLAB for (int k = 0; k < TILE_K; k += 16) {
+    FactorB b[ACROSS];
+    REPEAT(j, ACROSS, b[j] = load_b_factor((Place){slabs->b, B_RUNS, k, first_column_of_warp() / 8 + 2 * j}));
+    REPEAT(i, BANDS, {
+      const FactorA a = load_a_factor((Place){slabs->a, A_RUNS, i * BAND_ROWS + first_row_of_warp(), k / 8});
+      REPEAT(j, ACROSS, sums[i][j] = multiply_add(sums[i][j], a, b[j]));
+    });
+  }
+}
+
+MATRIX_KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
+  local union {
+    Slabs ring[STAGES];
+    float4 band[BAND_ROWS][BAND_PITCH / 4];
+  } memory;
+  const Share share = own_share(&gemm, TILE_M, TILE_N);
+  const Problem problem = problem_at(share.problem, OPERAND_ARGUMENTS);
+  const int first = share.slice * gemm.slice_depth;
+  const int last = min(first + gemm.slice_depth, problem.k);
+
+  // Rows past the end repeat the last one, and their sums are dropped.
+  Row rows[A_LOADS];
+  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_at(&problem, min(share.first_row + (int)a_row(i), gemm.m - 1));
+  Sums sums[BANDS][ACROSS];
+  REPEAT(i, BANDS, REPEAT(j, ACROSS, sums[i][j] = 0));
+
+  // A pass asks for the slab at k, into the buffer that the last pass multiplied, and multiplies the oldest one.
+  const int lead = (STAGES - 1) * TILE_K;
+  int newest = 0;
+  KEEP_ROLLED for (int k = first; k < last + lead; k += TILE_K) {
+    AWAIT_COPIES(STAGES_IN_FLIGHT);
+    SYNCHRONIZE();
+    if (k < last) {
+      stage_a(memory.ring[newest].a, &problem, rows, k);
+      stage_b(memory.ring[newest].b, &problem, k, share.first_column, gemm.n);
+    }
+    commit_copies();
+    newest = newest + 1 < STAGES ? newest + 1 : 0;
+    if (k >= first + lead) multiply(&memory.ring[newest], sums);
+  }
+
+  // The sums go through local memory, so that the epilogue reads and writes whole rows.
+  const int step = TILE_GROUP / (TILE_N / 4);
+  const int quad = (uint)get_local_id(0) % (TILE_N / 4);
+  KEEP_ROLLED for (int top = share.first_row; top < min(share.first_row + TILE_M, gemm.m); top += BAND_ROWS) {
+    SYNCHRONIZE();
+    local float* corner = (local float*)memory.band[first_row_of_warp()] + first_column_of_warp();
+    REPEAT(j, ACROSS, spill(sums[0][j], corner + 16 * j, BAND_PITCH));
+    REPEAT(i, BANDS - 1, REPEAT(j, ACROSS, sums[i][j] = sums[i + 1][j]));
+    SYNCHRONIZE();
+    KEEP_ROLLED for (int done = 0; done < BAND_ROWS; done += most_delivered * step) {
+      const int row = done + (uint)get_local_id(0) / (TILE_N / 4);
+      float4 quads[most_delivered];
+      UNROLL for (int i = 0; i < most_delivered; ++i) quads[i] = memory.band[row + i * step][quad];
+      deliver(&gemm, &share, &problem, top + row, step, share.first_column + 4 * quad, quads, most_delivered, AT(parts),
+              OUTPUT_ARGUMENTS);
+    }
+  }
+}
