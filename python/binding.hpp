@@ -19,6 +19,7 @@ void bind_model(nb::module_& module);
 void bind_preprocessing(nb::module_& module);
 void bind_requests(nb::module_& module);
 void bind_core(nb::module_& module);
+void bind_analysis(nb::module_& module);
 
 /// An object that the stubs call Any.
 struct Anything : nb::any {

@@ -53,4 +53,5 @@ NB_MODULE(_core, module) {
   bind_preprocessing(module);
   bind_requests(module);
   bind_core(module);
+  bind_analysis(module);
 }

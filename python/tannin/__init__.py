@@ -1,6 +1,6 @@
 """Runs OpenVINO IR and ONNX models on CPUs and GPUs. A program written for OpenVINO does `import tannin as ov`."""
 
-from tannin import _pickling, layout_helpers, preprocess, properties
+from tannin import _pickling, analysis, layout_helpers, preprocess, properties
 from tannin._conversion import compile_model, convert_model
 from tannin._core import (
     Busy,
@@ -33,7 +33,7 @@ __version__ = get_version()
 __all__ = [
     "AsyncInferQueue", "Busy", "Cancelled", "CompiledModel", "ConstOutput", "Core", "Dimension", "InferRequest",
     "Layout", "Model", "Node", "OVDict", "Output", "PartialShape", "ProfilingInfo", "Shape", "Tensor", "Type",
-    "VariableState", "compile_model", "convert_model", "get_batch", "get_version", "layout_helpers", "preprocess",
+    "VariableState", "analysis", "compile_model", "convert_model", "get_batch", "get_version", "layout_helpers", "preprocess",
     "properties", "save_model", "serialize", "set_batch",
 ]  # fmt: skip
 

@@ -118,3 +118,14 @@ def test_properties_are_plain_values():
     if "GPU" in core.available_devices:
         gc.collect()
         assert set(core.get_property("GPU", "GPU_MEMORY_STATISTICS").values()) <= {0}
+
+
+def test_models_are_inspected_and_compared(digits):
+    model = ov.Core().read_model(digits)
+    assert ov.analysis.inspect(model).op_counts["Convolution"] == 3
+    assert ov.analysis.plan_memory(model).bytes["weights"] > 100_000
+    exact = ov.analysis.Configuration(model, "REFERENCE")
+    inputs = [np.random.default_rng(0).uniform(0, 255, (1, 1, 28, 28))]
+    assert ov.analysis.compare(exact, ov.analysis.Configuration(model), inputs).holds(1e-4)
+    rounded = ov.analysis.Configuration(model, config={"INFERENCE_PRECISION_HINT": "bf16"})
+    assert ov.analysis.compare(exact, rounded, inputs).first_divergent(1e-4).own_error > 1e-4
