@@ -1,5 +1,6 @@
-foreach(program IN ITEMS measure shapes)
+foreach(program IN ITEMS calls measure shapes)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE tool_kit)
   set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/benchmarks)
 endforeach()
+target_compile_definitions(calls PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")

@@ -60,7 +60,9 @@ def branches(graph: Builder, nodes: int) -> str:
 
 def start_ms(form: Callable[[Builder, int], str], nodes: int) -> float:
     graph = Builder()
-    ports = [[helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [4, WIDTH])] for name in ("x", form(graph, nodes))]
+    ports = [
+        [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [4, WIDTH])] for name in ("x", form(graph, nodes))
+    ]
     body = helper.make_graph(graph.nodes, form.__name__, ports[0], ports[1], graph.weights)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)]), Path(folder, "model.onnx"))
