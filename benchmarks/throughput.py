@@ -1,4 +1,4 @@
-"""Frames a second with `-hint throughput` in f32, beside OpenVINO: `throughput.py BENCHMARK_APP ZOO_MODEL_FOLDER...`."""
+"""Frames a second with `-hint throughput` in f32, beside OpenVINO: `throughput.py BENCHMARK_APP MODEL_FOLDER...`."""
 
 import math
 import re

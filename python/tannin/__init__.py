@@ -33,8 +33,8 @@ __version__ = get_version()
 __all__ = [
     "AsyncInferQueue", "Busy", "Cancelled", "CompiledModel", "ConstOutput", "Core", "Dimension", "InferRequest",
     "Layout", "Model", "Node", "OVDict", "Output", "PartialShape", "ProfilingInfo", "Shape", "Tensor", "Type",
-    "VariableState", "analysis", "compile_model", "convert_model", "get_batch", "get_version", "layout_helpers", "preprocess",
-    "properties", "save_model", "serialize", "set_batch",
+    "VariableState", "analysis", "compile_model", "convert_model", "get_batch", "get_version", "layout_helpers",
+    "preprocess", "properties", "save_model", "serialize", "set_batch",
 ]  # fmt: skip
 
 _pickling.register()
