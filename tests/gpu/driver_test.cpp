@@ -1,10 +1,16 @@
 // What the plugin asks of the driver, and what it does when the driver or the device lets it down.
 
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
+#include "runtime/api/model.hpp"
 #include "runtime/devices.hpp"
+#include "tannin/core.hpp"
 #include "tests/gpu/process.hpp"
 #include "tests/gpu/spy.hpp"
 
@@ -119,6 +125,59 @@ TEST_F(GpuProcess, TheCacheSavesBuildsAndMendsItself) {
   EXPECT_EXIT(run_with_cache(folder / "cache"), ExitedWithCode(0), "");
   // A file stands where the folder should be.
   EXPECT_EXIT((std::ofstream(folder / "file"), run_with_cache(folder / "file")), ExitedWithCode(1), "");
+}
+
+/// Files may not grow past 100 bytes once the program has been built.
+[[noreturn]] void fill_the_disk_midway(const fs::path& folder) {
+  Trial trial;
+  trial.output(trial.input({5}) + 1);
+  compile(trial.graph, "GPU", {.cache_folder = folder.parent_path() / "other"});
+  std::signal(SIGXFSZ, SIG_IGN);
+  const rlimit limit{100, 100};
+  setrlimit(RLIMIT_FSIZE, &limit);
+  compile(trial.graph, "GPU", {.cache_folder = folder});
+  std::_Exit(fs::is_empty(folder) ? 0 : 1);
+}
+
+/// Ends with the most that either built.
+[[noreturn]] void fill_from_two_processes(const fs::path& folder) {
+  for (int writer = 0; writer < 2; ++writer) {
+    if (fork() == 0) run_with_cache(folder);
+  }
+  int worst = 0;
+  for (int status = 0; wait(&status) > 0;) worst = std::max(worst, WIFEXITED(status) ? WEXITSTATUS(status) : 100);
+  std::_Exit(worst);
+}
+
+TEST_F(GpuProcess, TheCacheOutlastsAFailedWriteAndTwoWriters) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  EXPECT_EXIT(fill_the_disk_midway(folder / "cache"), ExitedWithCode(0), "");
+  EXPECT_EXIT(fill_from_two_processes(folder / "cache"), ExitedWithCode(1), "");
+  EXPECT_EXIT(run_with_cache(folder / "cache"), ExitedWithCode(0), "");
+}
+
+[[noreturn]] void export_to(const fs::path& blob) {
+  Trial trial;
+  trial.output(trial.input({5}) + 1);
+  std::ofstream file(blob, std::ios::binary);
+  Core().compile_model(runtime::make_model(trial.graph.clone()), "GPU").export_model(file);
+  file.close();
+  std::_Exit(0);
+}
+
+/// Ends as `run_with_cache` does.
+[[noreturn]] void import_from(const fs::path& blob) {
+  std::ifstream file(blob, std::ios::binary);
+  InferRequest request = Core().import_model(file, "GPU").create_infer_request();
+  request.infer();
+  std::_Exit(ir::to_reals(request.get_output_tensor()) == ir::Reals(5, 1) ? spy.sources.load() : 100);
+}
+
+TEST_F(GpuProcess, AnExportCarriesBinariesThatMayBeThrownAway) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  EXPECT_EXIT(export_to(folder / "blob"), ExitedWithCode(0), "");
+  EXPECT_EXIT(import_from(folder / "blob"), ExitedWithCode(0), "");
+  EXPECT_EXIT((flip_a_byte(folder / "blob"), import_from(folder / "blob")), ExitedWithCode(1), "");
 }
 
 void run_on_a_slow_discrete_card() {

@@ -65,6 +65,16 @@ TEST_F(Programs, NpyFilesMayHaveEitherByteOrderAndAxisOrder) {
   }
 }
 
+TEST_F(Programs, InspectShowsAModelAndDrawsItsPlan) {
+  EXPECT_THAT(output_of("tannin inspect $M"), mentions("Input", "Parameters", "FLOP", "Convolution"));
+  EXPECT_THAT(output_of("tannin inspect $M -d CPU -p MEMORY_LIMIT=1KiB --html plan.html"),
+              mentions("Memory on CPU", "weights", "MEMORY_LIMIT is 1.00 KiB"));
+  EXPECT_THAT(text_of("plan.html"), mentions("<!DOCTYPE html>", "The arena"));
+  EXPECT_THAT(refusal_of("tannin inspect $M -shape [1,2]"), mentions("--shape"));
+  EXPECT_THAT(output_of("benchmark_app -m $M -d CPU -niter 1"),
+              mentions("Memory after reading", "Memory after compiling", "Memory after running", "MiB: weights"));
+}
+
 TEST_F(Programs, DamagedNpyFilesAreRefused) {
   const auto error = [&](const std::string& content) {
     return error_of([&] { tools::read_npy(folder_.write("a.npy", content)); });
