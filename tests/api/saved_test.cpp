@@ -25,11 +25,13 @@ TEST(SavedEarlier, AnIrOfFormatOneOpens) {
   expect_the_layer(Core().compile_model(PROJECT_FOLDER "/tests/api/saved/format_1.xml", "CPU"));
 }
 
-TEST(SavedEarlier, AnExportOfFormatOneOpensWithItsSettings) {
-  std::ifstream stream(PROJECT_FOLDER "/tests/api/saved/format_1.blob", std::ios::binary);
-  const CompiledModel model = Core().import_model(stream, "CPU");
-  EXPECT_TRUE(model.get_property(enable_profiling));
-  expect_the_layer(model);
+TEST(SavedEarlier, AnExportOfEachFormatOpensWithItsSettings) {
+  for (const std::string format : {"1", "2"}) {
+    std::ifstream stream(PROJECT_FOLDER "/tests/api/saved/format_" + format + ".blob", std::ios::binary);
+    const CompiledModel model = Core().import_model(stream, "CPU");
+    EXPECT_TRUE(model.get_property(enable_profiling));
+    expect_the_layer(model);
+  }
 }
 
 }  // namespace
