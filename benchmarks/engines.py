@@ -44,7 +44,9 @@ def save_arrays(folder: Path, prefix: str, arrays: Arrays) -> None:
         np.save(folder / f"{prefix}_{i}.npy", array)
 
 
-def run(engine: str, model: Path, input_sets: list[Arrays], seconds: float = 0, device: str = "CPU", precision: str = "f32") -> Run:
+def run(
+    engine: str, model: Path, input_sets: list[Arrays], seconds: float = 0, device: str = "CPU", precision: str = "f32"
+) -> Run:
     """The sets go through one request, in order. Only Tannin takes a device and a precision."""
     tannin = [str(BUILD / "benchmarks/measure"), "-d", device, "-p", precision]
     command = tannin if engine == "Tannin" else [sys.executable, str(Path(__file__).with_name("peer.py")), engine]

@@ -128,7 +128,7 @@ def median_ms(step: Callable[[], object], seconds: float) -> float:
 
 
 def torch_latencies(name: str, example: np.ndarray, device: str, seconds: float) -> Iterator[float]:
-    """In f16: eager, and then as a replayed CUDA graph if there are such. Both count the transfers, as a request does."""
+    """In f16: eager, and then as a replayed CUDA graph on cuda. Both count the transfers, as a request does."""
     import torch
 
     torch.backends.cudnn.benchmark = True
@@ -197,7 +197,9 @@ def torch_device() -> str:
         return "none"
     import torch
 
-    return next((name for name in ("cuda", "xpu") if hasattr(torch, name) and getattr(torch, name).is_available()), "none")
+    return next(
+        (name for name in ("cuda", "xpu") if hasattr(torch, name) and getattr(torch, name).is_available()), "none"
+    )
 
 
 def run(args: argparse.Namespace) -> bool:
@@ -210,7 +212,7 @@ def run(args: argparse.Namespace) -> bool:
     devices = output_of(engines.BUILD / "bin/query_device")
     if "GPU_MEMORY_STATISTICS" not in devices:
         sys.exit(devices)
-    print(*re.findall(r"FULL_DEVICE_NAME.*", devices), sep="\n", flush=True)
+    print(*re.findall(r"FULL_DEVICE_NAME : (.*)", devices), sep="\n", flush=True)
     is_right = args.skip_tests or passes_tests()
     args.torch = args.torch or torch_device()
 

@@ -31,7 +31,8 @@ class Sample {
   ir::Term input(const ir::Ints& sizes) {
     const Tensor& tensor = inputs_.emplace_back(ir::make_tensor(type_, sizes));
     std::vector<float> values(4099);
-    for (float& value : values) value = std::uniform_real_distribution<float>(-2, 2)(generator_);
+    std::minstd_rand generator(inputs_.size());
+    for (float& value : values) value = std::uniform_real_distribution<float>(-2, 2)(generator);
     for (size_t first = 0; first < tensor.get_size(); first += values.size()) {
       const size_t count = std::min(values.size(), tensor.get_size() - first);
       ir::store<float>(type_, tensor.data(), static_cast<int64_t>(first), std::span(values).first(count));
@@ -62,7 +63,6 @@ class Sample {
   element::Type type_;
   ir::Graph graph_;
   std::vector<Tensor> inputs_;
-  std::minstd_rand generator_;  // NOLINT(bugprone-random-generator-seed): a trial is to repeat.
 };
 
 bool agree(const Tensor& actual, const Tensor& expected) {

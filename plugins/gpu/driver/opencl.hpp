@@ -46,7 +46,7 @@ Value query(Get function, Args... arguments) {
     function(arguments..., size, value.data(), nullptr);
     value.erase(value.find_last_not_of(std::string_view("\0 \n", 3)) + 1);
   } else {
-    function(arguments..., sizeof value, &value, nullptr);
+    function(arguments..., sizeof(Value), static_cast<void*>(&value), nullptr);
   }
   return value;
 }

@@ -41,11 +41,11 @@ INLINE void store_results(const Gemm* gemm, const Problem* problem, int m, int s
   const int lanes = min(gemm->n - n, 4);
   int rows[most_delivered];
   Inputs inputs[most_delivered];
-  UNROLL for (int i = 0; i < count; ++i) {
-    rows[i] = m + i * step < gemm->m ? output_row(problem, m + i * step) : -1;
+  UNROLL for (int i = 0; i < most_delivered; ++i) {
+    rows[i] = i < count && m + i * step < gemm->m ? output_row(problem, m + i * step) : -1;
     if (!B_IS_VECTOR && rows[i] >= 0) inputs[i] = fetch_inputs(rows[i], column, lanes, OUTPUT_ARGUMENTS);
   }
-  UNROLL for (int i = 0; i < count; ++i) {
+  UNROLL for (int i = 0; i < most_delivered; ++i) {
     if (rows[i] < 0) continue;
 #if B_IS_VECTOR
     STORE_FLAT(rows[i], 1, sums[i]);
@@ -62,8 +62,8 @@ INLINE void deliver(const Gemm* gemm, const Share* share, const Problem* problem
     store_results(gemm, problem, m, step, n, sums, count, OUTPUT_ARGUMENTS);
     return;
   }
-  UNROLL for (int i = 0; i < count; ++i) {
-    if (m + i * step >= gemm->m) continue;
+  UNROLL for (int i = 0; i < most_delivered; ++i) {
+    if (i >= count || m + i * step >= gemm->m) continue;
     *(global float4*)((global float*)parts + part_index(gemm, share->problem, share->slice, m + i * step, n)) = sums[i];
   }
 }

@@ -95,10 +95,9 @@ INLINE void publish(uint4 own, local uint4* exchange) {
   SYNCHRONIZE();
 }
 
-INLINE FactorA as_factor(Sums sums, local uint4* exchange) {
-  publish(narrow8(sums), exchange);
-  return (FactorA){{exchange + own_warp() * LANES}, by_exchange};
-}
+// Oclgrind cannot load a function that has a barrier and returns a struct.
+INLINE FactorA published(local uint4* exchange) { return (FactorA){{exchange + own_warp() * LANES}, by_exchange}; }
+#define as_factor(sums, exchange) (publish(narrow8(sums), exchange), published(exchange))
 
 INLINE uint loaded(FactorA factor, uint lane, uint matrix) {
   if (factor.origin != by_ldmatrix_trans) {
