@@ -12,16 +12,16 @@ namespace tannin::analysis {
 namespace {
 
 using ir::Formula;
-using ir::Reals;
 
 /// The elements of the baseline's tensor with this name.
-using Baseline = std::function<std::optional<Reals>(const std::string& name)>;
+using Baseline = std::function<std::optional<Floats>(const std::string& name)>;
 
 /// A part of a kernel's result, and what it should be.
 struct Pairing {
   const ir::Trace* trace;
-  ir::Ints positions;
-  Reals expected;
+  Difference difference;
+  bool has_same_size;
+  Floats expected;
 };
 
 // Counts the kernels of a run for `progress`.
@@ -33,25 +33,36 @@ runtime::Observer counted(const TracedModel& model, const Progress& progress, st
   };
 }
 
-// One for each part of the result, under the earliest name that the baseline knows.
+// The slices that a trace takes of its bearer.
+ir::Ints cuts_of(const ir::Trace& trace) {
+  ir::Ints cuts;
+  for (const ir::Trace::Move& move : trace.moves) {
+    if (const auto* slice = std::get_if<ir::Trace::Slice>(&move)) cuts.insert(cuts.end(), {slice->begin, slice->end});
+  }
+  return cuts;
+}
+
+// One for each part of the result, under the earliest name that the baseline knows. A part of a part adds nothing.
 std::vector<Pairing> pairings_of(const TracedModel& model, const Baseline& baseline, ir::Value value,
-                                 const Tensor& contents) {
+                                 const Floats& values, const ir::Ints& sizes) {
   auto traces = value.output().traces;
   std::ranges::sort(traces, {}, [](const auto& trace) { return std::pair(trace->is_quantized, trace->tensor); });
   std::vector<Pairing> pairings;
-  std::vector<bool> is_paired(contents.get_size());
-  size_t left = is_paired.size();
   for (const auto& trace : traces) {
-    std::optional<Reals> expected;
+    const ir::Ints cuts = cuts_of(*trace);
+    const auto covers = [&](const Pairing& other) {
+      const ir::Ints outer = cuts_of(*other.trace);
+      return std::ranges::mismatch(outer, cuts).in1 == outer.end();
+    };
+    if (std::ranges::any_of(pairings, covers)) continue;
+    std::optional<Floats> expected;
     for (const std::string& name : model.tensor_of(*trace).names) {
-      if (!expected && left > 0) expected = baseline(name);
+      if (!expected) expected = baseline(name);
     }
-    std::optional<ir::Ints> positions = expected ? trace->positions(ir::sizes_of(contents)) : std::nullopt;
-    if (!positions || std::ranges::any_of(*positions, [&](int64_t position) -> bool { return is_paired[position]; }))
-      continue;
-    for (const int64_t position : *positions) is_paired[position] = true;
-    left -= positions->size();
-    pairings.push_back({trace.get(), std::move(*positions), std::move(*expected)});
+    const std::optional<Floats> actual = expected ? trace->read(values, sizes) : std::nullopt;
+    if (actual)
+      pairings.push_back(
+          {trace.get(), difference_of(*actual, *expected), actual->size() == expected->size(), std::move(*expected)});
   }
   return pairings;
 }
@@ -67,19 +78,21 @@ element::Type grid_of(ir::Value value) {
                                       : element::f32;
 }
 
-void overwrite(ir::Value value, const Tensor& contents, Reals values, const std::vector<Pairing>& pairings) {
-  const element::Type grid = grid_of(value);
-  for (const auto& [trace, positions, expected] : pairings) {
-    for (size_t i = 0; i < positions.size() && positions.size() == expected.size(); ++i) {
-      const double element = (expected[i] - trace->offset) / trace->scale;
-      values[positions[i]] = grid.is_integral() ? std::nearbyint(element) : element;
-    }
+void overwrite(ir::Value value, const Tensor& contents, Floats& values, std::vector<Pairing>& pairings) {
+  const ir::Ints sizes = ir::sizes_of(contents);
+  for (Pairing& pairing : pairings) {
+    if (pairing.has_same_size) pairing.trace->write(std::move(pairing.expected), values, sizes);
   }
-  ir::assign(contents, ir::to_reals(ir::make_tensor(grid, ir::sizes_of(contents), values)));
+  const element::Type grid = grid_of(value);
+  if (grid.is_integral()) std::ranges::transform(values, values.begin(), [](float x) { return std::rint(x); });
+  ir::store<float>(grid, contents.data(), 0, values);
+  if (grid == contents.get_element_type()) return;
+  ir::load<float>(grid, contents.data(), 0, values);
+  ir::store<float>(element::f32, contents.data(), 0, values);
 }
 
-LayerDifference layer_of(const TracedModel& model, const ir::Node& node, const Pairing& pairing, const Reals& values) {
-  LayerDifference layer{difference_of(traced_values(*pairing.trace, pairing.positions, values), pairing.expected)};
+LayerDifference layer_of(const TracedModel& model, const ir::Node& node, const Pairing& pairing) {
+  LayerDifference layer{pairing.difference};
   layer.tensor = model.tensor_of(*pairing.trace).layer;
   layer.fused = node.origins;
   layer.name = !pairing.trace->layer.empty()       ? pairing.trace->layer
@@ -99,23 +112,21 @@ TensorVector compare_layers(const Core& core, const Baseline& baseline, const Co
   const TracedModel model(core, candidate);
   std::map<const ir::Trace*, size_t> places;
   const auto accumulate = [&](ir::Value value, const Tensor& contents) {
-    const Reals values = ir::to_reals(contents);
-    for (const Pairing& pairing : pairings_of(model, baseline, value, contents)) {
+    for (const Pairing& pairing : pairings_of(model, baseline, value, to_floats(contents), ir::sizes_of(contents))) {
       places[pairing.trace] = layers.size();
-      layers.push_back(layer_of(model, *value.node, pairing, values));
+      layers.push_back(layer_of(model, *value.node, pairing));
     }
     return false;
   };
   const auto isolate = [&](ir::Value value, const Tensor& contents) {
-    const Reals values = ir::to_reals(contents);
-    const std::vector<Pairing> pairings = pairings_of(model, baseline, value, contents);
-    for (const auto& [trace, positions, expected] : pairings) {
-      if (places.contains(trace))
-        layers[places[trace]].own_error = difference_of(traced_values(*trace, positions, values), expected).error;
+    Floats values = to_floats(contents);
+    std::vector<Pairing> pairings = pairings_of(model, baseline, value, values, ir::sizes_of(contents));
+    for (const Pairing& pairing : pairings) {
+      if (places.contains(pairing.trace)) layers[places[pairing.trace]].own_error = pairing.difference.error;
     }
     // Sizes and indices stay those of this run, since its tensors may be of other sizes than the baseline's.
-    const bool replaces =
-        !pairings.empty() && contents.get_element_type().bitwidth() <= (value.fact().type.is_real() ? 64 : 8);
+    const element::Type type = contents.get_element_type();
+    const bool replaces = !pairings.empty() && type.bitwidth() <= (type.is_real() ? 32 : 8);
     if (replaces) overwrite(value, contents, values, pairings);
     return replaces;
   };
@@ -124,9 +135,9 @@ TensorVector compare_layers(const Core& core, const Baseline& baseline, const Co
   return outputs;
 }
 
-OutputDifference output_of(const Model& model, size_t index, const Tensor& actual, const Reals& expected) {
+OutputDifference output_of(const Model& model, size_t index, const Tensor& actual, const Floats& expected) {
   const auto port = model.output(index);
-  return {difference_of(ir::to_reals(actual), expected),
+  return {difference_of(to_floats(actual), expected),
           port.get_names().empty() ? fmt::format("output {}", index) : port.get_any_name()};
 }
 
@@ -164,7 +175,7 @@ Comparison compare(const Core& core, const Configuration& baseline, const Config
                                              progress, comparison.layers);
   for (size_t i = 0; i < count; ++i) {
     const Tensor& other = expected[counterpart(*candidate.model, i, *baseline.model)];
-    comparison.outputs.push_back(output_of(*candidate.model, i, actual[i], ir::to_reals(other)));
+    comparison.outputs.push_back(output_of(*candidate.model, i, actual[i], to_floats(other)));
   }
   return comparison;
 }
@@ -173,12 +184,12 @@ Comparison compare(const Core& core, const NamedTensors& baseline, const Configu
                    const TensorVector& inputs, const Progress& progress) {
   const auto values_of = [&](const std::string& name) {
     const Tensor tensor = baseline(name);
-    return tensor ? std::optional(ir::to_reals(tensor)) : std::nullopt;
+    return tensor ? std::optional(to_floats(tensor)) : std::nullopt;
   };
   Comparison comparison;
   const TensorVector actual = compare_layers(core, values_of, candidate, inputs, progress, comparison.layers);
   for (size_t i = 0; i < actual.size(); ++i) {
-    std::optional<Reals> expected;
+    std::optional<Floats> expected;
     for (const std::string& name : candidate.model->output(i).get_names())
       expected = expected ? expected : values_of(name);
     if (expected) comparison.outputs.push_back(output_of(*candidate.model, i, actual[i], *expected));

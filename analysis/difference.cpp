@@ -3,11 +3,19 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/elements.hpp"
+
 namespace tannin::analysis {
 
-Difference difference_of(std::span<const double> actual, std::span<const double> expected) {
+Floats to_floats(const Tensor& tensor) {
+  Floats values(tensor.get_size());
+  ir::load<float>(tensor.get_element_type(), tensor.data(), 0, values);
+  return values;
+}
+
+Difference difference_of(std::span<const float> actual, std::span<const float> expected) {
   Difference difference{.error = HUGE_VAL, .correlation = NAN};
-  const auto non_finite = std::ranges::find_if_not(actual, [](double x) { return std::isfinite(x); });
+  const auto non_finite = std::ranges::find_if_not(actual, [](float x) { return std::isfinite(x); });
   if (non_finite != actual.end()) difference.first_non_finite = non_finite - actual.begin();
   if (actual.size() != expected.size()) return difference;
 

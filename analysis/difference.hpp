@@ -6,7 +6,11 @@
 
 namespace tannin::analysis {
 
-Difference difference_of(std::span<const double> actual, std::span<const double> expected);
+/// Tensors are compared as floats, which halves the memory that large ones take.
+using Floats = std::vector<float>;
+Floats to_floats(const Tensor& tensor);
+
+Difference difference_of(std::span<const float> actual, std::span<const float> expected);
 
 /// As in 1.2e-03, or "differs" for an infinite error.
 std::string error_text(double error);

@@ -66,7 +66,7 @@ class Search {
     request.infer();
     PrecisionChoice::Outcome outcome;
     for (size_t i = 0; i < model.outputs().size(); ++i) {
-      const ir::Reals values = ir::to_reals(request.get_output_tensor(i));
+      const Floats values = to_floats(request.get_output_tensor(i));
       if (expected_.size() == i) expected_.push_back(values);
       outcome.error = std::max(outcome.error, difference_of(values, expected_[i]).error);
     }
@@ -85,7 +85,7 @@ class Search {
   const Core& core_;
   const Configuration& configuration_;
   const TensorVector& inputs_;
-  std::vector<ir::Reals> expected_;
+  std::vector<Floats> expected_;
 };
 
 Layers without(Layers layers, size_t index) {

@@ -15,13 +15,6 @@ void check(bool has_worked) {
 
 }  // namespace
 
-ir::Reals traced_values(const ir::Trace& trace, const ir::Ints& positions, const ir::Reals& bearer) {
-  ir::Reals values;
-  values.reserve(positions.size());
-  for (const int64_t position : positions) values.push_back(bearer[position] * trace.scale + trace.offset);
-  return values;
-}
-
 Recording::Recording() : file_(std::tmpfile(), std::fclose) { check(file_ != nullptr); }
 
 void Recording::add(const TracedModel& model, ir::Value value, const Tensor& contents) {
@@ -36,16 +29,14 @@ void Recording::add(const TracedModel& model, ir::Value value, const Tensor& con
   size_ += static_cast<int64_t>(bytes);
 }
 
-std::optional<ir::Reals> Recording::find(const std::string& name) const {
+std::optional<Floats> Recording::find(const std::string& name) const {
   const auto found = entries_.find(name);
   if (found == entries_.end()) return std::nullopt;
   const auto& [trace, type, sizes, offset] = found->second;
-  const std::optional<ir::Ints> positions = trace->positions(sizes);
-  if (!positions) return std::nullopt;
   const Tensor contents = ir::make_tensor(type, sizes);
   const size_t bytes = contents.get_byte_size();
   check(std::fseek(file_.get(), offset, SEEK_SET) == 0 && std::fread(contents.data(), 1, bytes, file_.get()) == bytes);
-  return traced_values(*trace, *positions, ir::to_reals(contents));
+  return trace->read(to_floats(contents), sizes);
 }
 
 }  // namespace tannin::analysis

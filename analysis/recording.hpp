@@ -2,12 +2,10 @@
 
 #include <cstdio>
 
+#include "analysis/difference.hpp"
 #include "analysis/traced_model.hpp"
 
 namespace tannin::analysis {
-
-/// The elements of a file's tensor, from the tensor that bears its trace.
-ir::Reals traced_values(const ir::Trace& trace, const ir::Ints& positions, const ir::Reals& bearer);
 
 /// The tensors of one run, in a temporary file that has no name.
 class Recording {
@@ -16,7 +14,7 @@ class Recording {
 
   void add(const TracedModel& model, ir::Value value, const Tensor& contents);
   /// In row-major order.
-  std::optional<ir::Reals> find(const std::string& name) const;
+  std::optional<Floats> find(const std::string& name) const;
 
  private:
   struct Entry {

@@ -36,8 +36,11 @@ struct Trace {
   /// Where the kernel computes several layers side by side, the one that gives this part.
   std::string layer;
 
-  /// For each element of the file's tensor, its position in a bearer of these sizes. Nothing if that cannot be told.
-  std::optional<Ints> positions(Ints sizes) const;
+  /// The file's tensor in row-major order, from the elements of a bearer of these sizes. Nothing if that cannot be
+  /// told.
+  std::optional<std::vector<float>> read(std::span<const float> bearer, const Ints& sizes) const;
+  /// The reverse, for elements such as `read` gives.
+  void write(std::vector<float> elements, std::span<float> bearer, const Ints& sizes) const;
 };
 
 }  // namespace tannin::ir

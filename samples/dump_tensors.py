@@ -22,6 +22,7 @@ def export_and_dump(model: torch.nn.Module, inputs: tuple[torch.Tensor, ...], on
         for node, value in interpreter.env.items()
         if isinstance(value, torch.Tensor) and node.op != "get_attr"
     }
+    tensors |= {port.name: value.numpy() for port, value in zip(exported.model.graph.inputs, inputs, strict=True)}
     numpy.savez(npz_path, **tensors)
 
 
