@@ -45,6 +45,6 @@ function(tannin_plugin name)
   tannin_expose_folder(tannin_${name})
   set_target_properties(tannin_${name} PROPERTIES CXX_VISIBILITY_PRESET hidden)
   target_link_libraries(tannin_${name} PRIVATE tannin_runtime_headers ${plugin_LINKS})
-  target_link_options(tannin_${name} PRIVATE LINKER:--no-undefined
+  target_link_options(tannin_${name} PRIVATE $<$<NOT:$<BOOL:${TANNIN_SANITIZE}>>:LINKER:--no-undefined>
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/entry_points.map)
 endfunction()

@@ -91,7 +91,14 @@ std::optional<std::string> describe_placeholder(const system::File& file) {
   return describe_start(start);
 }
 
+std::filesystem::path weights_beside(const std::filesystem::path& xml) {
+  const auto with = [&](const char* extension) { return std::filesystem::path(xml).replace_extension(extension); };
+  std::error_code ignored;
+  return with(!exists(with(".bin"), ignored) && exists(with(".BIN"), ignored) ? ".BIN" : ".bin");
+}
+
 Format format_of(std::string_view content) {
+  if (content.starts_with(interrupted_save)) fail("{:.1200}", content.substr(0, content.find('\n')));
   if (const auto placeholder = describe_start(content)) fail("{}", *placeholder);
   if (is_xml(content)) return Format::openvino;
   for (const Signature& signature : foreign_signatures) {

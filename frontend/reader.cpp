@@ -31,8 +31,7 @@ ir::Graph read_model(const std::filesystem::path& model, const std::filesystem::
   }
   const auto file = std::make_shared<const system::File>(model);
   const system::Mapping mapping(*file);
-  return read(mapping.content(), file,
-              weights.empty() ? std::filesystem::path(model).replace_extension(".bin") : weights, options);
+  return read(mapping.content(), file, weights.empty() ? weights_beside(model) : weights, options);
 }
 
 ir::Graph read_model_from_memory(std::string_view model, const Tensor& weights, const ReadOptions& options) {

@@ -1,65 +1,40 @@
 #include "frontend/writer.hpp"
 
-#include <cerrno>
-#include <fstream>
-#include <random>
-
+#include "frontend/format.hpp"
 #include "frontend/openvino/writer.hpp"
 #include "system/error.hpp"
+#include "system/pending_file.hpp"
+#include "system/text.hpp"
 
 namespace tannin::frontend {
 namespace {
 
 namespace fs = std::filesystem;
-
-/// A file that takes its name only once it is whole.
-class PendingFile {
- public:
-  explicit PendingFile(const fs::path& path)
-      : path_(path), draft_(fmt::format("{}.{:08x}.partial", path.string(), std::random_device()())) {
-    std::error_code ignored;
-    require(!fs::exists(path, ignored) || fs::is_regular_file(path, ignored),
-            "Cannot write {}: it is not a plain file.", path.string());
-    fs::create_directories(path.parent_path(), ignored);
-    stream_.open(draft_, std::ios::binary);
-    check();
-  }
-  ~PendingFile() {
-    std::error_code ignored;
-    fs::remove(draft_, ignored);
-  }
-
-  std::ostream& stream() { return stream_; }
-  void close() {
-    stream_.close();
-    check();
-  }
-  void publish() {
-    std::error_code error;
-    fs::rename(draft_, path_, error);
-    require(!error, "Cannot write {}: {}.", path_.string(), error.message());
-  }
-
- private:
-  void check() const {
-    if (!stream_) fail("Cannot write {}: {}.", path_.string(), std::generic_category().message(errno));
-  }
-
-  fs::path path_;
-  fs::path draft_;
-  std::ofstream stream_;
-};
+using system::PendingFile;
 
 }  // namespace
 
 std::vector<std::string> write_model(ir::Graph graph, const fs::path& xml, const fs::path& bin, bool compresses) {
-  require(xml.extension() == ".xml", "The name of a model's file must end in .xml, unlike '{}'.", xml.string());
+  require(lower_case(xml.extension().string()) == ".xml", "The name of a model's file must end in .xml, unlike '{}'.",
+          xml.string());
   require(xml != bin, "The model and its weights cannot both go to {}.", xml.string());
+  const fs::path weights = bin.empty() ? weights_beside(xml) : bin;
   PendingFile xml_file(xml);
-  PendingFile bin_file(bin.empty() ? fs::path(xml).replace_extension(".bin") : bin);
+  PendingFile bin_file(weights);
   std::vector<std::string> kept = openvino::write(std::move(graph), xml_file.stream(), bin_file.stream(), compresses);
   xml_file.close();
   bin_file.close();
+  // Two files cannot be renamed at once, and the old .xml must never meet the new .bin. So a note replaces it first.
+  if (std::error_code ignored; fs::exists(xml, ignored)) {
+    PendingFile note(xml);
+    note.stream() << fmt::format("{} To complete it, rename {} to {} if that is not done yet, and {} to {}.\n",
+                                 interrupted_save, bin_file.draft().filename().string(), weights.filename().string(),
+                                 xml_file.draft().filename().string(), xml.filename().string());
+    note.close();
+    note.publish();
+    bin_file.keep_draft();
+    xml_file.keep_draft();
+  }
   bin_file.publish();
   xml_file.publish();
   return kept;

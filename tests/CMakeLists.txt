@@ -8,7 +8,7 @@ target_compile_options(test_settings INTERFACE -O0)
 
 # Each folder is one program, <folder>_tests, and one ctest test. The code in support/ goes into all of them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(FILTER sources EXCLUDE REGEX ^drop_in/)
+list(FILTER sources EXCLUDE REGEX "^(drop_in|readers)/")
 foreach(source IN LISTS sources)
   string(REGEX MATCH "^[^/]+" folder ${source})
   if(NOT TARGET ${folder}_tests)
@@ -42,7 +42,8 @@ add_dependencies(tools_tests programs)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   foreach(set IN ITEMS AVX2 SSE4)
     add_test(NAME cpu_${set} COMMAND cpu_tests --gtest_brief=1)
-    set_tests_properties(cpu_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
+    add_test(NAME fuzz_${set} COMMAND fuzz_tests --gtest_brief=1 --gtest_filter=*.Cpu)
+    set_tests_properties(cpu_${set} fuzz_${set} PROPERTIES ENVIRONMENT TANNIN_MAX_ISA=${set})
   endforeach()
   # These differ from a set above only in how they multiply bytes.
   foreach(set IN ITEMS AVX512 AVX2_VNNI)
@@ -52,6 +53,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 
 add_subdirectory(drop_in)
+add_subdirectory(readers)
 
 if(TANNIN_BUILD_PYTHON)
   add_test(NAME python COMMAND ${Python_EXECUTABLE} -m pytest --quiet test_arrays.py test_lifetimes.py

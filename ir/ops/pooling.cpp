@@ -28,6 +28,13 @@ Facts pooled(const Call& call, const std::optional<Dims>& output) {
 Facts infer_pool(const Call& call) {
   const Dims kernel = kernel_of(call);
   const Dims data = dims_of_rank(call, 0, std::ssize(kernel) + 2, "the data");
+  // Kernels may visit every tap, also those in the padding.
+  constexpr int64_t most_overhang = 1 << 12;
+  for (size_t axis = 0; axis < kernel.size(); ++axis) {
+    require(kernel[axis].value() - most_overhang <= data[axis + 2].max(),
+            "the kernel has {} taps where the input has {}; the limit is {} more than the input", kernel[axis],
+            data[axis + 2], most_overhang);
+  }
   Dims output = Sliding(call, kernel.size()).output(std::span(data).subspan(2), kernel);
   output.insert(output.begin(), {data[0], data[1]});
   if (call.output_count() == 2) normalize_axis(call.attributes().integer("axis"), std::ssize(data));

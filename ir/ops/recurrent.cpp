@@ -88,7 +88,8 @@ class Cell {
     for (int64_t j = 0; j < hidden_; ++j) {
       const int64_t row = 2 * hidden_ + j;
       const double recurrent = layer_.is_linear_first ? reset[j] * (dot(row, old) + extra_[j]) : dot(row, damped);
-      h[j] = std::lerp(activated(1, x[row] + recurrent), old[j], activated(0, x[j] + dot(j, old)));
+      const double update = activated(0, x[j] + dot(j, old));
+      h[j] = (1 - update) * activated(1, x[row] + recurrent) + update * old[j];
     }
   }
 

@@ -101,7 +101,8 @@ TEST(Comparison, FollowsOnnxsSpellingOfQuantization) {
 TEST(Comparison, RaisesNoFalseAlarmOnRandomGraphs) {
   size_t compared = 0;
   for (uint64_t seed = 0; seed < 200; ++seed) {
-    auto [graph, runs] = random_graph(seed, seed % 2 == 1);
+    auto [graph, runs, expected] = random_graph({seed, seed % 2 == 1});
+    if (runs.empty()) continue;
     const auto model = named_model(std::move(graph));
     const Comparison found = compare(Core(), {model, "REFERENCE"}, {model}, runs[0]);
     const LayerDifference* layer = found.first_divergent(0.01);

@@ -77,6 +77,29 @@ TEST_F(GpuDriver, ALostDeviceIsAnError) {
   spy.event_state = CL_COMPLETE;
 }
 
+TEST_F(GpuDriver, EachCallMayFailWithoutAWrongAnswerOrALeak) {
+  Trial trial;
+  trial.output((trial.input({any, 8}).matmul(trial.weights({8, 5})) + trial.weights({5})).transposed({1, 0}));
+  const std::vector<Tensor> inputs{random_tensor(element::f32, {3, 8}, 1)};
+  const std::vector<Tensor> expected = run(trial.graph, "REFERENCE", inputs);
+  int errors = 0;
+  for (int call = 1, unused = 0; unused == 0; ++call) {
+    std::optional<Runner> runner;
+    spy.calls_to_failure = call;
+    const std::string error = error_of([&] {
+      runner.emplace(
+          std::make_shared<const runtime::Program>(trial.graph.clone(), runtime::find_device("GPU")->open({})));
+      EXPECT_TRUE(is_close(runner->run(inputs), expected)) << "call " << call;
+    });
+    unused = spy.calls_to_failure.exchange(0);
+    errors += error == "no error" ? 0 : 1;
+    EXPECT_TRUE(!runner || is_close(runner->run(inputs), expected)) << "after call " << call;
+    runner.reset();
+    ASSERT_EQ(device_bytes(), 0) << "after call " << call;
+  }
+  EXPECT_GT(errors, 10);
+}
+
 TEST_F(GpuDriver, AStandInSaysThatItIsOneAndWhy) {
   const auto device = runtime::find_device("GPU");
   const auto name = device->properties().at("FULL_DEVICE_NAME").as<std::string>();

@@ -21,6 +21,13 @@ Function* real(Function* /*own*/, const char* name) {
                                                           : dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
 }
 
+bool fails() { return spy.calls_to_failure > 0 && --spy.calls_to_failure == 0; }
+
+std::nullptr_t refusal(cl_int* status) {
+  if (status != nullptr) *status = CL_OUT_OF_RESOURCES;
+  return nullptr;
+}
+
 template <typename Value>
 cl_int answer(void* place, Value value) {
   if (place != nullptr) std::memcpy(place, &value, sizeof value);
@@ -33,6 +40,8 @@ std::atomic<int> skipped_seconds;
 }  // namespace tannin::test
 
 using tannin::test::answer;
+using tannin::test::fails;
+using tannin::test::refusal;
 using tannin::test::spy;
 
 #define REAL(function) tannin::test::real(function, #function)
@@ -73,6 +82,7 @@ cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* dev
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void* contents, cl_int* status) {
+  if (fails()) return refusal(status);
   if ((flags & CL_MEM_ALLOC_HOST_PTR) != 0) {
     ++spy.pinned_buffers;
   } else if ((flags & CL_MEM_USE_HOST_PTR) == 0) {
@@ -86,6 +96,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
                               cl_event* event) {
   ++spy.launches;
   spy.has_launched = true;
+  if (fails()) return CL_OUT_OF_RESOURCES;
   if (offset != nullptr && *offset != 0) ++spy.later_slices;
   if (const char* idle = spy.idle_kernel) {
     char name[256] = {};
@@ -97,12 +108,14 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
 
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                             const void* source, cl_uint count, const cl_event* awaited, cl_event* event) {
+  if (fails()) return CL_OUT_OF_RESOURCES;
   ++spy.transfers;
   return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, count, awaited, event);
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                            void* destination, cl_uint count, const cl_event* awaited, cl_event* event) {
+  if (fails()) return CL_OUT_OF_RESOURCES;
   ++spy.transfers;
   spy.last_destination = destination;
   return REAL(clEnqueueReadBuffer)(queue, buffer, blocks, offset, size, destination, count, awaited, event);
@@ -110,6 +123,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
 
 cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_t from_offset, size_t to_offset,
                            size_t size, cl_uint count, const cl_event* awaited, cl_event* event) {
+  if (fails()) return CL_OUT_OF_RESOURCES;
   ++spy.transfers;
   return REAL(clEnqueueCopyBuffer)(queue, from, to, from_offset, to_offset, size, count, awaited, event);
 }
@@ -129,5 +143,24 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
 
 cl_int clFinish(cl_command_queue queue) {
   const cl_int status = REAL(clFinish)(queue);
-  return spy.loses_device.exchange(false) ? CL_OUT_OF_RESOURCES : status;
+  return spy.loses_device.exchange(false) || fails() ? CL_OUT_OF_RESOURCES : status;
+}
+
+cl_command_queue clCreateCommandQueue(cl_context context, cl_device_id device, cl_command_queue_properties properties,
+                                      cl_int* status) {
+  return fails() ? refusal(status) : REAL(clCreateCommandQueue)(context, device, properties, status);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char* name, cl_int* status) {
+  return fails() ? refusal(status) : REAL(clCreateKernel)(program, name, status);
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint index, size_t size, const void* value) {
+  return fails() ? CL_OUT_OF_RESOURCES : REAL(clSetKernelArg)(kernel, index, size, value);
+}
+
+void* clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, cl_map_flags flags, size_t offset,
+                         size_t size, cl_uint count, const cl_event* awaited, cl_event* event, cl_int* status) {
+  return fails() ? refusal(status)
+                 : REAL(clEnqueueMapBuffer)(queue, buffer, blocks, flags, offset, size, count, awaited, event, status);
 }

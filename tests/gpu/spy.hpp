@@ -32,6 +32,8 @@ struct Spy {
   std::pair<std::string, std::string> spoiled;
   /// Unless it is CL_COMPLETE, every event claims this state. While that is CL_RUNNING, each look takes a second.
   std::atomic<cl_int> event_state;
+  /// Counts down with each call that makes or queues something, and the one that takes it to zero fails.
+  std::atomic<int> calls_to_failure;
   /// The next wait reports that the device was lost.
   std::atomic<bool> loses_device;
   /// Devices claim to be a very slow discrete GPU whose largest buffer has 64 MiB. Set it before they are found.

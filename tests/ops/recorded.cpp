@@ -28,9 +28,7 @@ Tensor read_tensor(std::istream& words) {
   return type.is_real() ? ir::make_tensor(type, sizes, reals) : ir::make_tensor(type, sizes, ints);
 }
 
-ir::Graph onnx_graph(const std::string& hex, bool is_dynamic) {
-  std::string bytes;
-  for (size_t i = 0; i < hex.size(); i += 2) bytes += static_cast<char>(std::stoi(hex.substr(i, 2), nullptr, 16));
+ir::Graph onnx_graph(const std::string& bytes, bool is_dynamic) {
   ir::Graph graph = frontend::read_model_from_memory(bytes);
   for (ir::Node* parameter : graph.parameters) {
     if (is_dynamic) parameter->attributes.set("shape", PartialShape::dynamic(parameter->outputs[0].fact.rank()));
@@ -62,8 +60,14 @@ std::vector<OpCase> read_cases() {
 
 }  // namespace
 
+std::string OpCase::onnx_bytes() const {
+  std::string bytes;
+  for (size_t i = 0; i < text.size(); i += 2) bytes += static_cast<char>(std::stoi(text.substr(i, 2), nullptr, 16));
+  return bytes;
+}
+
 ir::Graph OpCase::graph(bool is_dynamic) const {
-  if (is_onnx) return onnx_graph(text, is_dynamic);
+  if (is_onnx) return onnx_graph(onnx_bytes(), is_dynamic);
   IrFile file;
   std::vector<IrFile::Port> ports;
   for (const auto& [tensor, is_constant] : inputs) {

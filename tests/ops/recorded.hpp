@@ -20,6 +20,7 @@ struct OpCase {
   /// One for each parameter.
   std::vector<Tensor> arguments() const;
 
+  std::string onnx_bytes() const;
   std::string label() const { return is_onnx ? "" : " " + text; }
 
   bool is_onnx = false;

@@ -108,7 +108,8 @@ TEST(Rounding, RoundsToNearestEvenAndSumsInF32) {
 
 TEST(Rounding, EmulationGivesWhatNarrowStorageDoesOnRandomGraphs) {
   for (uint64_t seed = 0; seed < 150; ++seed) {
-    const RandomGraph random = random_graph(seed, seed % 2 == 1);
+    const RandomGraph random = random_graph({seed, seed % 2 == 1});
+    if (random.runs.empty()) continue;
     const passes::Precision& precision = seed % 3 == 0 ? f16 : bf16;
     const std::vector<Tensor> stored = run_on_toy(random.graph, random.runs[0], precision);
     const std::vector<Tensor> emulated = run_on_toy(random.graph, random.runs[0], {precision.type, true});

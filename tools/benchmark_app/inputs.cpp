@@ -1,5 +1,7 @@
 #include "tools/benchmark_app/inputs.hpp"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <random>
 
@@ -91,13 +93,17 @@ Tensor read_raw(const fs::path& path, element::Type type, const Shape& shape) {
   return tensor;
 }
 
+bool has_extension(const fs::path& file, const char* extension) {
+  return strcasecmp(file.extension().c_str(), extension) == 0;
+}
+
 Tensor make_tensor(const Node& port, const std::string* shape_text, const fs::path* file, std::minstd_rand& random) {
   const element::Type type = port.get_element_type();
   const PartialShape shape = shape_text ? PartialShape(*shape_text) : port.get_partial_shape();
   if (!port.get_partial_shape().compatible(shape)) {
     refuse("-data_shape {} does not fit. To change the model's shape, use -shape.", shape.to_string());
   }
-  if (file != nullptr && file->extension() == ".npy") {
+  if (file != nullptr && has_extension(*file, ".npy")) {
     const Tensor tensor = read_npy(*file);
     if (tensor.get_element_type() != type || !shape.compatible(tensor.get_shape())) {
       refuse("{} holds {}{}, not {}{}.", file->string(), tensor.get_element_type().to_string(),
@@ -105,7 +111,7 @@ Tensor make_tensor(const Node& port, const std::string* shape_text, const fs::pa
     }
     return tensor;
   }
-  if (file != nullptr && file->extension() != ".bin") return read_picture(*file, type, shape, port.get_layout());
+  if (file != nullptr && !has_extension(*file, ".bin")) return read_picture(*file, type, shape, port.get_layout());
   if (shape.is_dynamic()) refuse("Its shape is dynamic. Give it a fixed one with -data_shape or -shape.");
   return file == nullptr ? random_tensor(type, shape.to_shape(), random) : read_raw(*file, type, shape.to_shape());
 }

@@ -1,0 +1,185 @@
+#include "tests/fuzz/differential.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "ir/evaluation.hpp"
+#include "runtime/devices.hpp"
+#include "system/error.hpp"
+
+namespace tannin::test {
+namespace {
+
+using Tensors = std::vector<Tensor>;
+using Oracle = std::function<Tensors(const Tensors&)>;
+
+struct Case {
+  Case(std::string name, uint64_t seed) : device(std::move(name)) {
+    std::mt19937_64 random(~seed);
+    genes = {seed, random() % 3 == 0, random() % 3 == 0, random() % 4 == 0};
+    precision =
+        std::array{element::f32, element::f32, element::f32, element::bf16, element::bf16, element::f16}[random() % 6];
+    settings.threads = std::array{1, 2, 3, 16}[random() % 4];
+    settings.profiling = true;
+    is_checked = random() % 4 != 0;
+    // Winograd spreads a special value over its tile, so it is off when one is planted.
+    settings.accuracy = random() % 4 == 0;
+    special = std::array<double, 5>{NAN, INFINITY, -INFINITY, 1e30, 1e-41}[random() % 5];
+  }
+
+  bool is_smooth() const { return precision == element::f32 && !genes.is_quantized; }
+
+  std::shared_ptr<const runtime::Program> compile(const ir::Graph& graph, Toy& toy, bool is_emulated) const {
+    const runtime::ProgramOptions options{.checked = is_checked, .precision = {precision, is_emulated}};
+    if (device == "TOY" || is_emulated) return toy.compile(graph, options);
+    return std::make_shared<const runtime::Program>(graph.clone(), runtime::find_device(device)->open(settings),
+                                                    options);
+  }
+
+  std::string device;
+  Genes genes;
+  element::Type precision;
+  runtime::Settings settings;
+  bool is_checked;
+  double special;
+};
+
+Tensor with_values(const Tensor& like, const ir::Reals& values) {
+  return ir::make_tensor(like.get_element_type(), ir::sizes_of(like), values);
+}
+
+/// The largest difference, in units of the largest expected magnitude or of 1.
+double distance(const Tensor& actual, const Tensor& expected) {
+  if (actual.get_shape() != expected.get_shape()) return INFINITY;
+  const ir::Reals a = ir::to_reals(actual), e = ir::to_reals(expected);
+  double difference = 0, largest = 1;
+  for (size_t i = 0; i < a.size(); ++i) {
+    if (std::isfinite(a[i]) != std::isfinite(e[i])) return INFINITY;
+    if (!std::isfinite(e[i])) continue;
+    difference = std::max(difference, std::abs(a[i] - e[i]));
+    largest = std::max(largest, std::abs(e[i]));
+  }
+  return difference / largest;
+}
+
+/// How far an output moves when each input moves by up to `noise` of itself.
+double sensitivity(const Oracle& oracle, const Tensors& inputs, size_t output, double noise) {
+  const Tensor expected = oracle(inputs)[output];
+  double largest = 0;
+  for (uint64_t seed = 0; seed < 4; ++seed) {
+    Tensors moved;
+    for (const Tensor& input : inputs) {
+      ir::Reals values = ir::to_reals(input);
+      const ir::Reals factors = ir::to_reals(random_tensor(element::f32, ir::sizes_of(input), seed));
+      for (size_t i = 0; i < values.size(); ++i) values[i] *= 1 + noise * factors[i];
+      moved.push_back(with_values(input, values));
+    }
+    largest = std::max(largest, distance(oracle(moved)[output], expected));
+  }
+  return largest;
+}
+
+/// An error beyond `tolerance` is excused only if the graph magnifies noise as much.
+void require_close(const Tensors& actual, const Tensors& expected, const Oracle& oracle, const Tensors& inputs,
+                   double tolerance, double noise, std::string_view what) {
+  for (size_t i = 0; i < actual.size(); ++i) {
+    const double error = distance(actual[i], expected[i]);
+    if (error <= tolerance || (std::isfinite(error) && error <= 3 * sensitivity(oracle, inputs, i, noise))) continue;
+    fail("output {} for {} is {} away from {}: {}", i, inputs[0].get_shape(), error, what,
+         elements_match(actual[i], expected[i], tolerance, tolerance).message());
+  }
+}
+
+/// A NaN in the input must reach what it reaches in the references. No special value may disturb anything else.
+void plant_special(double special, uint64_t place, const Oracle& references, Runner& runner, Tensors inputs) {
+  ir::Reals values = ir::to_reals(inputs[0]);
+  if (values.empty()) return;
+  const auto plant = [&](double value) {
+    values[place % values.size()] = value;
+    inputs[0] = with_values(inputs[0], values);
+    return inputs;
+  };
+  const Tensors reached = references(plant(NAN));
+  Tensors expected = references(plant(special)), actual = runner.run(inputs);
+  for (size_t i = 0; i < actual.size() && std::abs(special) > 1; ++i) {
+    const ir::Reals marks = ir::to_reals(reached[i]);
+    for (Tensor* tensor : {&actual[i], &expected[i]}) {
+      ir::Reals rest = ir::to_reals(*tensor);
+      for (size_t j = 0; j < std::min(rest.size(), marks.size()); ++j) rest[j] = std::isnan(marks[j]) ? 0 : rest[j];
+      *tensor = with_values(*tensor, rest);
+    }
+  }
+  require_close(actual, expected, references, inputs, 1e-4, 1e-5, fmt::format("the references with {}", special));
+}
+
+/// A hidden key has the weight 0, which a special value may survive.
+bool hides_keys(const std::unique_ptr<ir::Node>& node) {
+  return node->is("ScaledDotProductAttention") && node->attributes.flag("causal");
+}
+
+bool has_same_bits(const Tensor& a, const Tensor& b) {
+  return a.get_shape() == b.get_shape() &&
+         (a.get_size() == 0 || std::memcmp(a.data(), b.data(), a.get_byte_size()) == 0);
+}
+
+/// Empty if all is well.
+std::string fault_of(const Case& c, Census& census) {
+  const RandomGraph random = random_graph(c.genes);
+  if (random.runs.empty()) return "";
+  std::string became;
+  Toy toy, emulator;
+  if (c.genes.seed % 2 == 0) toy.declined = {"Softmax", "MaxPool", "Pad", "Normalize", "ReduceMax", "Split"};
+  try {
+    Runner runner(c.compile(random.graph, toy, false));
+    became = to_string(runner.program().graph());
+    const Oracle references = [&](const Tensors& inputs) { return ir::evaluate(random.graph, inputs); };
+    std::optional<Runner> emulation;
+    if (c.precision != element::f32) emulation.emplace(c.compile(random.graph, emulator, true));
+    const Oracle emulated = [&](const Tensors& inputs) { return emulation->run(inputs); };
+
+    Tensors first;
+    for (size_t run = 0; run < random.runs.size(); ++run) {
+      const Tensors& inputs = random.runs[run];
+      const Tensors actual = runner.run(inputs);
+      if (run == 0) first = actual;
+      for (const runtime::StepProfile& step : runner.executor().profile()) {
+        if (!step.executed || run > 0) continue;
+        ++census[step.algorithm];
+        became += step.algorithm + "; ";
+      }
+      // A value on the edge between two codes, or two narrow floats, may go either way.
+      if (emulation) require_close(actual, emulated(inputs), emulated, inputs, 1e-2, 1e-2, "the emulation");
+      const double tolerance = c.is_smooth() ? 5e-5 : emulation ? 5e-2 : 1e-2;
+      require_close(actual, random.expected[run], references, inputs, tolerance, c.is_smooth() ? 1e-5 : 2e-2,
+                    "the references");
+    }
+    if (c.is_smooth() && c.settings.accuracy && std::ranges::none_of(random.graph.nodes(), hides_keys))
+      plant_special(c.special, c.genes.seed, references, runner, random.runs[0]);
+    require(std::ranges::equal(runner.run(random.runs[0]), first, has_same_bits), "a second run gives other bits");
+    ++census["graphs"];
+  } catch (const Exception& error) {
+    return fmt::format("{}\n{}became\n{}", error.what(), to_string(random.graph), became);
+  }
+  return "";
+}
+
+}  // namespace
+
+testing::AssertionResult agrees_on_random_graph(const std::string& device, uint64_t seed, Census& census) {
+  Case c(device, seed);
+  std::string fault = fault_of(c, census);
+  if (fault.empty()) return testing::AssertionSuccess();
+  Census ignored;
+  for (size_t step = Genes::most_steps; step-- > 0;) {
+    c.genes.skipped.set(step);
+    const std::string smaller = fault_of(c, ignored);
+    c.genes.skipped.set(step, !smaller.empty());
+    if (!smaller.empty()) fault = smaller;
+  }
+  return testing::AssertionFailure() << fmt::format("Seed {} on {} in {} with {} threads: {}", seed, device,
+                                                    c.precision, c.settings.threads, fault);
+}
+
+}  // namespace tannin::test
