@@ -15,7 +15,7 @@ namespace {
 
 // A simulator is preloaded, while the loader is only linked to the plugin.
 template <typename Function>
-Function* real(Function* /*own*/, const char* name) {
+Function* real(const char* name) {
   void* preloaded = dlsym(RTLD_NEXT, name);
   return reinterpret_cast<Function*>(preloaded != nullptr ? preloaded
                                                           : dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
@@ -44,7 +44,7 @@ using tannin::test::fails;
 using tannin::test::refusal;
 using tannin::test::spy;
 
-#define REAL(function) tannin::test::real(function, #function)
+#define REAL(function) tannin::test::real<decltype(function)>(#function)
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, void* value, size_t* size_needed) {
   if (spy.claims_turing && name == CL_DEVICE_EXTENSIONS) {
