@@ -150,6 +150,17 @@ TEST(Cpu, ResizeIsRight) {
   }
 }
 
+TEST(Cpu, AResizeThatRoundsWritesEveryChannel) {
+  for (const int64_t channels : {9, 12, 17, 24, 33, 70}) {
+    Draw draw(channels);
+    const Term x = draw.input({1, channels, 3, 2});
+    const Term y = x.apply("Interpolate", {x.ints({6, 4}), x.ints({2, 3})}, {{"mode", std::string("nearest")}});
+    const Term low = x.like(-2), high = x.like(127.0 / 64);
+    const Term z = y.apply("FakeQuantize", {low, high, low, high}, {{"levels", int64_t{256}}});
+    EXPECT_TRUE(draw.matches(z.apply("Convolution", {draw.trial.weights({8, channels, 1, 1})}))) << channels;
+  }
+}
+
 TEST(Cpu, ResizeTakesAnyAxes) {
   for (int seed = 0; seed < 40; ++seed) {
     Draw draw(seed);

@@ -114,9 +114,9 @@ void plant_special(double special, uint64_t place, const Oracle& references, Run
   require_close(actual, expected, references, inputs, 1e-4, 1e-5, fmt::format("the references with {}", special));
 }
 
-/// A hidden key has the weight 0, which a special value may survive.
-bool hides_keys(const std::unique_ptr<ir::Node>& node) {
-  return node->is("ScaledDotProductAttention") && node->attributes.flag("causal");
+/// A hidden key, or a pixel beside a sample, has the weight 0. A special value may survive that or not.
+bool weighs_by_zero(const std::unique_ptr<ir::Node>& node) {
+  return node->is("GridSample") || (node->is("ScaledDotProductAttention") && node->attributes.flag("causal"));
 }
 
 bool has_same_bits(const Tensor& a, const Tensor& b) {
@@ -155,7 +155,7 @@ std::string fault_of(const Case& c, Census& census) {
       require_close(actual, random.expected[run], references, inputs, tolerance, c.is_smooth() ? 1e-5 : 2e-2,
                     "the references");
     }
-    if (c.is_smooth() && c.settings.accuracy && std::ranges::none_of(random.graph.nodes(), hides_keys))
+    if (c.is_smooth() && c.settings.accuracy && std::ranges::none_of(random.graph.nodes(), weighs_by_zero))
       plant_special(c.special, c.genes.seed, references, runner, random.runs[0]);
     require(std::ranges::equal(runner.run(random.runs[0]), first, has_same_bits), "a second run gives other bits");
     ++census["graphs"];

@@ -114,6 +114,11 @@ HWY_FLATTEN HWY_NOINLINE void run_rows(const Tile& tile, const Sink& sink) {
 }  // namespace
 
 void run_program(const Tile& tile, const Sink& sink) {
+  if (constexpr int64_t most = most_vectors * width; tile.columns > most) {
+    run_program({tile.values, tile.vectors, tile.count, tile.rows, tile.column, most}, sink);
+    return run_program(
+        {tile.values + most, tile.vectors, tile.count, tile.rows, tile.column + most, tile.columns - most}, sink);
+  }
   const int64_t vectors = (tile.columns + width - 1) / width;
   if (vectors == 1) return run_rows<8, 1>(tile, sink);
   if (vectors == 2) return run_rows<registers == 32 ? 8 : 4, 2>(tile, sink);
