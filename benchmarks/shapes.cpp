@@ -18,6 +18,7 @@ struct Options {
   std::string device = "CPU";
   std::string ranges;
   int multiple = 1;
+  int seed = 1;
   int shapes = 0;
   int pairs = 0;
   int calls = 0;
@@ -47,7 +48,8 @@ Tensor ones(element::Type type, const Shape& shape) {
 
 class Trials {
  public:
-  explicit Trials(const Options& options) : options_(options), model_(core_.read_model(options.model)) {
+  explicit Trials(const Options& options)
+      : options_(options), model_(core_.read_model(options.model)), random_(options.seed) {
     for (const auto& [input, text] : group_by_input(*model_, options.ranges)) ranges_.emplace_back("[" + text + "]");
     if (ranges_.size() != model_->inputs().size()) refuse("--ranges must give every input a shape.");
   }
@@ -158,6 +160,7 @@ void measure(int argc, char** argv) {
   command.required("--ranges", options.ranges, "What to draw from, as in [1,3,32..256,32..256].");
   command.option("-d", options.device, "The device.");
   command.option("--multiple", options.multiple, most, "The step between the sizes of a range.");
+  command.option("--seed", options.seed, most, "For drawing the shapes.");
   command.option("--unseen", options.shapes, most, "Time the first call at this many shapes.");
   command.option("--static", options.pairs, most, "Time the model beside its static form, this many times.");
   command.option("--calls", options.calls, most, "Watch memory over this many calls.");

@@ -132,6 +132,7 @@ class Rehearsal {
     forecast_.is_exact = false;
     if (!takes_bounds_) return;
     std::vector<const ir::Fact*> inputs;
+    inputs.reserve(step.inputs.size());
     for (const int slot : step.inputs) inputs.push_back(plan.fact(slot).get());
     const ir::Facts outputs = ir::infer(node, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
