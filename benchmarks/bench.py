@@ -1,4 +1,4 @@
-"""Times Tannin beside OpenVINO and ONNX Runtime, all in f32, and prints a Markdown table.
+"""Times Tannin beside OpenVINO and ONNX Runtime, all in one precision, and prints a Markdown table.
 
 Models that the zoo folder lacks are exported first, which downloads pretrained weights from Hugging Face.
 The folder may hold other models too, as NAME/model.xml. Without in_<i>.npy and out_<i>.npy, such a model gets seeded
@@ -20,7 +20,7 @@ import check
 import engines
 
 MODELS = ["resnet50", "mobilenet-v3", "unet", "bert", "minilm", "deconv-decoder"]
-FILES = {"Tannin": "model.xml", "OpenVINO": "model.xml", "ONNX Runtime": "model.onnx"}
+ENGINES = ["Tannin", "OpenVINO", "ONNX Runtime"]
 
 
 @dataclass
@@ -31,16 +31,20 @@ class Figures:
     error: float
 
 
-def measure(folder: Path, device: str, seconds: float, rounds: int) -> dict[str, Figures]:
+def measure(folder: Path, args: argparse.Namespace) -> dict[str, Figures]:
     """The engines take turns, so that a slow spell hits all of them. One that fails is left out."""
-    model = folder / FILES["OpenVINO"]
+    model = folder / args.file
+    files = {"Tannin": model, "OpenVINO": model}
+    if (args.file, args.precision) == ("model.xml", "f32") and (folder / "model.onnx").exists():
+        files["ONNX Runtime"] = folder / "model.onnx"
     inputs = check.example_inputs(check.ov.Core().read_model(model), folder)
     expected = engines.load_arrays(folder, "out") or engines.run("OpenVINO", model, [inputs]).outputs[0]
-    runs: dict[str, list[engines.Run]] = {engine: [] for engine, file in FILES.items() if (folder / file).exists()}
-    for _ in range(rounds):
+    runs: dict[str, list[engines.Run]] = {engine: [] for engine in files}
+    for _ in range(args.rounds):
         for engine in list(runs):
             try:
-                runs[engine].append(engines.run(engine, folder / FILES[engine], [inputs], seconds, device))
+                run = engines.run(engine, files[engine], [inputs], args.seconds, args.device, args.precision)
+                runs[engine].append(run)
             except (engines.RefusedError, engines.CrashError) as error:
                 print(f"{engine} fails on {folder.name}: {error}", file=sys.stderr)
                 del runs[engine]
@@ -65,8 +69,8 @@ def number(value: float) -> str:
 
 def table_row(name: str, figures: dict[str, Figures]) -> str:
     def cell(field: str) -> str:
-        text = "{:.0e}".format if field == "error" else number
-        return " / ".join(text(getattr(figures[engine], field)) if engine in figures else "-" for engine in FILES)
+        text = "{:.1e}".format if field == "error" else number
+        return " / ".join(text(getattr(figures[engine], field)) if engine in figures else "-" for engine in ENGINES)
 
     ratio = speed_up(figures, "OpenVINO")
     cells = [cell("latency_ms"), f"{ratio:.2f}" if ratio else "-", cell("start_ms"), cell("peak_mb"), cell("error")]
@@ -84,6 +88,8 @@ def main() -> None:
     parser.add_argument("models", nargs="*", default=MODELS, help=f"names from zoo.py (default: {' '.join(MODELS)})")
     parser.add_argument("--zoo", type=Path, default=engines.BUILD / "zoo", help="the folder of exported models")
     parser.add_argument("-d", "--device", default="CPU", help="Tannin's device; the peers run on the CPU")
+    parser.add_argument("-p", "--precision", default="f32", choices=["f32", "bf16", "f16"], help="of the products")
+    parser.add_argument("--file", default="model.xml", help="another form of each model, such as fp16.xml or int8.xml")
     parser.add_argument("--seconds", type=float, default=2, help="time for each engine in each round")
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many processes")
     args = parser.parse_args()
@@ -94,13 +100,13 @@ def main() -> None:
         if subprocess.run(export, stdout=sys.stderr, check=False).returncode != 0:
             sys.exit(f"Could not export {', '.join(missing)}.")
 
-    print(f"{describe_machine()}. All compute in f32. Each cell: Tannin on {args.device} /", end=" ")
+    print(f"{describe_machine()}. All compute in {args.precision}. Each cell: Tannin on {args.device} /", end=" ")
     print(f"OpenVINO {version('openvino')} / ONNX Runtime {version('onnxruntime')}.\n")
     print("| Model | Latency, ms | Speed-up over OpenVINO | Start, ms | Peak memory, MB | Error |")
     print("|---|---|---|---|---|---|")
     results = []
     for name in args.models:
-        results.append(measure(args.zoo / name, args.device, args.seconds, args.rounds))
+        results.append(measure(args.zoo / name, args))
         print(table_row(name, results[-1]), flush=True)
     print()
     for peer in ("OpenVINO", "ONNX Runtime"):

@@ -47,14 +47,14 @@ def save_arrays(folder: Path, prefix: str, arrays: Arrays) -> None:
 def run(
     engine: str, model: Path, input_sets: list[Arrays], seconds: float = 0, device: str = "CPU", precision: str = "f32"
 ) -> Run:
-    """The sets go through one request, in order. Only Tannin takes a device and a precision."""
-    tannin = [str(BUILD / "benchmarks/measure"), "-d", device, "-p", precision]
+    """The sets go through one request, in order. Only Tannin takes a device: the peers run on the CPU."""
+    tannin = [str(BUILD / "benchmarks/measure"), "-d", device]
     command = tannin if engine == "Tannin" else [sys.executable, str(Path(__file__).with_name("peer.py")), engine]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch, str(k)) for k in range(len(input_sets))]
         for folder, inputs in zip(folders, input_sets, strict=True):
             save_arrays(folder, "in", inputs)
-        command += ["-m", str(model), "-t", str(seconds), "-o", scratch, "-i", *map(str, folders)]
+        command += ["-m", str(model), "-p", precision, "-t", str(seconds), "-o", scratch, "-i", *map(str, folders)]
         process = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         if process.returncode < 0:
             raise CrashError(f"{engine} crashed with signal {-process.returncode}")

@@ -1,4 +1,4 @@
-"""A peer's side of a comparison: runs sets of inputs through one request on the CPU in f32, and prints a line of JSON.
+"""A peer's side of a comparison: runs sets of inputs through one request on the CPU, and prints a line of JSON.
 
 latency_ms is the median for the last set. start_ms runs from creating the runtime to the first answer, and peak_mb is
 how far resident memory rose meanwhile. Loading the runtime's main library counts for neither.
@@ -26,8 +26,8 @@ def memory_mb(field: str) -> float:
     return int(Path("/proc/self/status").read_text().split(field)[1].split()[0]) / 1024
 
 
-def open_openvino(ov: ModuleType, model: Path) -> Binder:
-    settings = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+def open_openvino(ov: ModuleType, model: Path, precision: str) -> Binder:
+    settings = {"INFERENCE_PRECISION_HINT": precision, "PERFORMANCE_HINT": "LATENCY"}
     request = ov.Core().compile_model(model, "CPU", settings).create_infer_request()
 
     def bind(inputs: Arrays) -> Callable[[], Arrays]:
@@ -38,7 +38,9 @@ def open_openvino(ov: ModuleType, model: Path) -> Binder:
     return bind
 
 
-def open_onnxruntime(ort: ModuleType, model: Path) -> Binder:
+def open_onnxruntime(ort: ModuleType, model: Path, precision: str) -> Binder:
+    if precision != "f32":
+        sys.exit(f"ONNX Runtime has no setting for {precision}.")
     session = ort.InferenceSession(model, providers=["CPUExecutionProvider"])
 
     def bind(inputs: Arrays) -> Callable[[], Arrays]:
@@ -58,12 +60,13 @@ def main() -> None:
     parser.add_argument("-i", dest="folders", type=Path, nargs="+", required=True)
     parser.add_argument("-o", dest="output", type=Path, required=True)
     parser.add_argument("-t", dest="seconds", type=float, default=0)
+    parser.add_argument("-p", dest="precision", default="f32")
     args = parser.parse_args()
     module_name, open_peer = PEERS[args.peer]
     module, first = importlib.import_module(module_name), load_arrays(args.folders[0], "in")
 
     resident, began = memory_mb("VmRSS:"), time.perf_counter()
-    bind = open_peer(module, args.model)
+    bind = open_peer(module, args.model, args.precision)
     infer = bind(first)
     outputs = infer()
     start, peak = time.perf_counter() - began, memory_mb("VmHWM:") - resident
