@@ -1,5 +1,7 @@
 #include "plugins/cpu/epilogue.hpp"
 
+#include "plugins/cpu/words.hpp"
+
 namespace tannin::cpu {
 namespace {
 
@@ -53,7 +55,11 @@ Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : ta
   const bool has_narrow_step = std::ranges::any_of(found.steps, [](const SinkStep& each) {
     return each.step.kind >= Kind::round_u8 || (each.residual != nullptr && each.residual->type != element::f32);
   });
-  if ((is_narrow || has_narrow_step) && allows_program && found.are_complete) {
+  const auto has_loads = [](const SinkStep& each) {
+    return each.residual == nullptr || is_readable(each.residual->type);
+  };
+  allows_program &= found.are_complete && is_readable(target_->type) && std::ranges::all_of(found.steps, has_loads);
+  if ((is_narrow || has_narrow_step) && allows_program) {
     use_program(found.steps, operands);
   } else {
     use_formula(formula, operands);

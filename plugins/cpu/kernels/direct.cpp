@@ -130,7 +130,6 @@ class DirectJob final : public ConvolutionJob {
       const Range own = weights.panels().columns(panel);
       const Range columns{group * c.outputs + own.first, group * c.outputs + own.last};
       g.columns = columns.size();
-
       g.c = sink.from(g.c_rows != nullptr ? 0 : rows.first, columns.first);
       multiplier_.multiply({group, panel, phase.first_tap}, rows, g, scratch);
       if (g.c_rows == nullptr) {

@@ -61,7 +61,6 @@ class MatMulJob final : public Job {
     for (int64_t panel = chunk.panels.first; panel < chunk.panels.last; ++panel) {
       const Range columns = b_.panels().columns(panel);
       g.columns = columns.size();
-
       g.c = sink.from(row, columns.first);
       multiplier_.multiply({b_positions_[chunk.product], panel}, chunk.rows, g, scratch);
       epilogue_.finish({row, g.rows, columns});

@@ -67,11 +67,14 @@ HWY_INLINE void store(Vector x, uint8_t* to, const Part& part) {
 #endif
 }
 
-/// Calls body(a value of the C++ type) for f32, bf16 or u8.
+/// Calls body(a value of the C++ type) for f32, u8, or bf16 where a processor may multiply that.
 template <typename Body>
 HWY_INLINE void with_type(element::Type type, const Body& body) {
   if (type == element::u8) return body(uint8_t());
-  type == element::bf16 ? body(Bf16()) : body(float());
+  if constexpr (HWY_TARGET == HWY_AVX3) {
+    if (type == element::bf16) return body(Bf16());
+  }
+  body(float());
 }
 
 }  // namespace tannin::cpu::simd

@@ -234,11 +234,11 @@ HWY_FLATTEN void output_of(const float* m, int64_t point_stride, int64_t columns
 
 void winograd_input(element::Type type, const void* input, const Patch& patch, int64_t channels, float* v,
                     int64_t point_stride) {
-  const auto from = [&]<typename Element>(const Element* pixels) {
-    (is_whole(patch, side) ? input_of<true, Element> : input_of<false, Element>)(pixels, patch, channels, v,
-                                                                                 point_stride);
-  };
-  type == element::bf16 ? from(static_cast<const Bf16*>(input)) : from(static_cast<const float*>(input));
+  with_type(type, [&]<typename T>(T) {
+    if constexpr (sizeof(T) > 1)
+      (is_whole(patch, side) ? input_of<true, T> : input_of<false, T>)(static_cast<const T*>(input), patch, channels, v,
+                                                                       point_stride);
+  });
 }
 
 void winograd_weights(const WinogradWeights& weights, int half, float* u, int64_t point_stride) {
