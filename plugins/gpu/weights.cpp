@@ -64,7 +64,7 @@ void MatrixForm::add_to(Source& source) const {
 }
 
 Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop)
-    : form_{.type = node.inputs[1].fact().type, .is_packed = true} {
+    : form_{.type = node.inputs[1].fact().type} {
   narrow(packing.size);
   const std::shared_ptr<const ir::Constant>& constant = node.inputs[1].fact().constant;
   if (!constant) {
@@ -72,7 +72,7 @@ Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop)
     packer_ = workshop.order(Source("pack").tensor("w", type()).include("pack.cl"));
     return;
   }
-  form_.type = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32;
+  form_ = {.type = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32, .is_packed = true};
   const std::optional<CompressedMatrix> compressed = CompressedMatrix::of(*constant, packing);
   if (compressed) form_ = compressed->form();
   const size_t bytes = compressed ? compressed->bytes() : packing.size * type().size();

@@ -16,11 +16,16 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-# Its check for uninitialised values fails on vector code. On other drivers the tests fill fresh memory with NaN.
 OCLGRIND = ["oclgrind", "--check-api", "--local-mem-size", "49152"]
 KERNEL_TESTS = "Gpu.*:GpuNarrow.*:GpuTensorCores.*"
 # Makes the last quad of each row one element too long.
 PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
+# Its check for uninitialised values does not know all the instructions of optimised or inlined code.
+UNOPTIMISED = "-cl-opt-disable -Dalways_inline=unused"
+# It crashes on the rest, whose answers are checked with NaN in all fresh memory instead.
+TRACKED_TESTS = "Gpu.*-*.Large*:*.Convolution*:*.TransposedConvolution*:*.Attention*:*.Narrow*"
+# Lets work-items read local memory before others have written it.
+PLANTED_EARLY_READ = "-Dbarrier(flags)="
 
 
 class Usage(NamedTuple):
@@ -144,11 +149,15 @@ def simulate(tests: Path, selection: str, log: Path, *options: str) -> str:
 def check_with_oclgrind(tests: Path, log: Path) -> bool:
     if "Invalid write" not in simulate(tests, "*ChainsBroadcast*", log, "--build-options", PLANTED_OVERRUN):
         sys.exit("Oclgrind missed a planted overrun of one element, so its silence would prove nothing.")
+    unwritten = ["--uninitialized", "--build-options"]
+    if "Uninitialized" not in simulate(tests, "*TopK*", log, *unwritten, f"{UNOPTIMISED} {PLANTED_EARLY_READ}"):
+        sys.exit("Oclgrind missed a planted read of unwritten memory, so its silence would prove nothing.")
     findings = simulate(tests, f"{KERNEL_TESTS}-*.Large*", log, "--data-races", "--uniform-writes")
+    findings += simulate(tests, TRACKED_TESTS, log, *unwritten, UNOPTIMISED)
     # These would take hours, and gigabytes to track races. So only bounds are checked, in the first and last work-group
     # of each launch, and the answers are wrong.
     findings += simulate(tests, "*.Large*", log, "--quick")
-    print(findings[:8000] or "Oclgrind caught the planted overrun, and found nothing in the kernels.")
+    print(findings[:8000] or "Oclgrind caught the planted faults, and found nothing in the kernels.")
     return not findings
 
 

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <ctime>
 
@@ -139,6 +140,11 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
   const int status = read(clock, time);
   if (clock == CLOCK_MONOTONIC) time->tv_sec += tannin::test::skipped_seconds;
   return status;
+}
+
+// Oclgrind gives a new buffer a freed one's record of which bytes were written, and so reports what is not there.
+cl_int clReleaseMemObject(cl_mem buffer) {
+  return std::getenv("OCLGRIND_UNINITIALIZED") != nullptr ? CL_SUCCESS : REAL(clReleaseMemObject)(buffer);
 }
 
 cl_int clFinish(cl_command_queue queue) {
