@@ -155,9 +155,8 @@ TEST(Cpu, AResizeThatRoundsWritesEveryChannel) {
     Draw draw(channels);
     const Term x = draw.input({1, channels, 3, 2});
     const Term y = x.apply("Interpolate", {x.ints({6, 4}), x.ints({2, 3})}, {{"mode", std::string("nearest")}});
-    const Term low = x.like(-2), high = x.like(127.0 / 64);
-    const Term z = y.apply("FakeQuantize", {low, high, low, high}, {{"levels", int64_t{256}}});
-    EXPECT_TRUE(draw.matches(z.apply("Convolution", {draw.trial.weights({8, channels, 1, 1})}))) << channels;
+    draw.trial.precision = element::bf16;
+    EXPECT_TRUE(draw.matches(y.apply("Convolution", {draw.trial.weights({8, channels, 1, 1})}), 2e-2)) << channels;
   }
 }
 

@@ -32,8 +32,10 @@ RandomGraph Grower::grow() {
   for (int64_t count = between(0, 2); count > 0; --count) outputs.push_back(any_of(pool_));
   RandomGraph result{sketch_.giving(outputs)};
   for (int run = 0; run < (shape.is_static() ? 1 : 4); ++run) {
+    // The mean of nothing is NaN, whose code no specification gives.
+    const bool may_be_empty = run == 3 && !genes_.is_quantized;
     for (size_t axis = 0; axis < sizes.size() && run > 0; ++axis) {
-      if (shape[axis].is_dynamic()) input_sizes_[0][axis] = run == 3 && one_in(3) ? 0 : between(1, sizes[axis] + 1);
+      if (shape[axis].is_dynamic()) input_sizes_[0][axis] = may_be_empty && one_in(3) ? 0 : between(1, sizes[axis] + 1);
     }
     const std::vector<Tensor> inputs = tensors_of(input_sizes_);
     try {
