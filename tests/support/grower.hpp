@@ -46,6 +46,8 @@ class Grower {
   Term binary(const Term& x);
   Term transpose(const Term& x);
   Term reshape(const Term& x);
+  /// Arithmetic on both sides of some movement, which it should cross to fuse.
+  Term shuffle(const Term& x);
   Term join(const Term& x);
   Term cut(const Term& x);
   Term spread(const Term& x);

@@ -63,6 +63,11 @@ Term Grower::reshape(const Term& x) {
   return x.reshaped({x.sizes(0, axis), x.ints({2, size.value() / 2}), x.sizes(axis + 1)});
 }
 
+Term Grower::shuffle(const Term& x) {
+  const Term y = one_in(2) ? linear(x) : activation(x);
+  return with_constant(one_in(2) ? reshape(y) : y.moved(0, y.rank() - 1));
+}
+
 Term Grower::join(const Term& x) {
   const int64_t axis = any_axis(x);
   Terms parts{partner(x, axis, false), x};

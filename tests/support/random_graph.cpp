@@ -55,7 +55,8 @@ Ints Grower::input_sizes() {
     sizes.resize(any({2, 3, 3, 4, 4, 4, 5}));
     return sizes;
   }
-  switch (between(0, 4)) {
+  switch (between(0, 5)) {
+    case 3: return {1, any({70, 140, 300}), any({8, 16, 21})};
     case 0: return {batch, any({1, 1, 2, 5, 16, 19, 23, 40}), any({64, 96, 97, 128, 200, 256, 330})};
     case 1: return {any({1, 6, 17, 29, 40}), any({95, 128, 200, 513, 1100})};
     case 2: return {batch, any({1, 3, 4, 8}), between(9, 40), between(9, 40)};
@@ -69,12 +70,15 @@ void Grower::step() {
   const Step layer = any({&Grower::convolution, &Grower::convolution, &Grower::convolution, &Grower::convolution,
                           &Grower::linear, &Grower::linear, &Grower::linear, &Grower::product, &Grower::attention,
                           &Grower::recurrence, &Grower::pooling, &Grower::pooling, &Grower::resize, &Grower::sampling});
-  const Step other =
-      any({&Grower::activation, &Grower::with_constant, &Grower::with_constant, &Grower::binary, &Grower::binary,
-           &Grower::transpose, &Grower::reshape, &Grower::reshape, &Grower::join, &Grower::join, &Grower::cut,
-           &Grower::cut, &Grower::spread, &Grower::scatter, &Grower::reduction, &Grower::norm, &Grower::quantized});
+  const Step other = any({&Grower::activation, &Grower::with_constant, &Grower::with_constant, &Grower::binary,
+                          &Grower::binary, &Grower::transpose, &Grower::reshape, &Grower::reshape, &Grower::join,
+                          &Grower::join, &Grower::cut, &Grower::cut, &Grower::spread, &Grower::scatter,
+                          &Grower::reduction, &Grower::norm, &Grower::quantized, &Grower::shuffle, &Grower::shuffle});
+  const bool is_long = input_sizes_[0].size() == 3 && input_sizes_[0][1] >= 70;
   const bool leads = genes_.is_wide && pool_.size() == 1 && !one_in(3);
-  const Step chosen = leads ? &Grower::convolution : between(0, 9) < (genes_.is_wide ? 5 : 3) ? layer : other;
+  const Step chosen = leads                                      ? (is_long ? &Grower::attention : &Grower::convolution)
+                      : between(0, 9) < (genes_.is_wide ? 5 : 3) ? layer
+                                                                 : other;
   try {
     const Term next = (this->*chosen)(one_in(3) ? any_of(pool_) : Term(pool_.back()));
     if (known_count(next) <= (genes_.is_wide ? 60000 : 2000) && next.rank() > 0) pool_.push_back(next);
