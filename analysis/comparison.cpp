@@ -25,8 +25,8 @@ struct Pairing {
 };
 
 // Counts the kernels of a run for `progress`.
-runtime::Observer counted(const TracedModel& model, const Progress& progress, std::string stage,
-                          runtime::Observer observer) {
+runtime::Observer counted(const TracedModel& model, const Progress& progress, const std::string& stage,
+                          const runtime::Observer& observer) {
   return [=, total = model.steps(), done = size_t{0}](ir::Value value, const Tensor& contents) mutable {
     if (progress && value.index == 0) progress(stage, ++done, total);
     return observer(value, contents);

@@ -68,6 +68,7 @@ std::vector<std::string> ComparisonReport::verdict() const {
 std::string ComparisonReport::table(bool has_all_layers) const {
   constexpr size_t most_rows = 10;
   std::vector<const LayerDifference*> shown;
+  shown.reserve(comparison.layers.size());
   for (const LayerDifference& layer : comparison.layers) shown.push_back(&layer);
   std::string text = printable("Baseline:  " + baseline) + "\n" + printable("Candidate: " + candidate) + "\n\n";
   if (!has_all_layers && shown.size() > most_rows) {

@@ -35,7 +35,7 @@ class TracedModel {
   std::shared_ptr<const runtime::Program> program_;
 };
 
-/// Throws if the model is spread over several devices.
+/// Of a model that runs on several devices, that of the first.
 std::shared_ptr<const runtime::Program> program_of(const CompiledModel& model);
 
 }  // namespace tannin::analysis

@@ -13,6 +13,7 @@ using testing::ElementsAre;
 
 std::vector<std::string> names_of(const Comparison& comparison) {
   std::vector<std::string> names;
+  names.reserve(comparison.layers.size());
   for (const LayerDifference& layer : comparison.layers) names.push_back(layer.name + ">" + layer.tensor);
   return names;
 }
