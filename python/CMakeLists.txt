@@ -16,6 +16,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 nanobind_add_module(tannin_python STABLE_ABI NB_DOMAIN tannin NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(tannin_python PRIVATE tannin::runtime)
 target_link_options(tannin_python PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/entry_points.map)
+# With the older kind of search path, the interpreter's own counts too. In a conda environment, the module then loads the
+# newer libstdc++ that PyTorch needs there.
+target_link_options(tannin_python PRIVATE LINKER:--disable-new-dtags)
 set_target_properties(tannin_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                                INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 

@@ -36,7 +36,7 @@ void bind_port(nb::class_<Port>& type) {
   def_getter(type, "index", &Port::get_index);
   def_getter(type, "node", &Port::get_node_shared_ptr);
   // A port has all the calls of its tensor's description.
-  def_getter(type, "tensor", [](const Port& self) { return self; });
+  def_getter(type, "tensor", [](const Port& self) { return Port(self); });
 }
 
 void bind_layer(nb::class_<Node>& type) {

@@ -9,7 +9,7 @@ namespace {
 
 /// Python's usual long name, as in float32.
 std::string long_name(element::Type type) {
-  const std::string name = type.to_string();
+  std::string name = type.to_string();
   if (type == element::boolean) return "bool";
   if (type == element::bf16) return "bfloat16";
   if (name.find_first_not_of("0123456789", 1) != std::string::npos) return name;

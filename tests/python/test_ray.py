@@ -29,6 +29,8 @@ def ray():
         patch.setenv("RAY_USAGE_STATS_ENABLED", "0")
         # Despite its name, this keeps Ray to the loopback address on Linux too.
         patch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+        # By default its workers yield to everything else, and on a busy machine time out while they start.
+        patch.setenv("RAY_worker_niceness", "0")
         patch.setenv("PYTHONPATH", str(SAMPLES), prepend=os.pathsep)
         patch.syspath_prepend(SAMPLES)
         assert "ray" not in sys.modules, "Ray reads these settings when it is imported."
