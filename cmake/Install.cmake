@@ -31,6 +31,10 @@ endif()
 
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
 set_target_properties(tannin ${products} ${samples} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}")
+# The older kind of search path also serves the libraries that those in the tarball need in turn.
+foreach(product IN LISTS products)
+  target_link_options(${product} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--disable-new-dtags>)
+endforeach()
 set_target_properties(tannin PROPERTIES EXPORT_NAME runtime)
 install(TARGETS tannin EXPORT Tannin RUNTIME_DEPENDENCY_SET needed LIBRARY COMPONENT runtime
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

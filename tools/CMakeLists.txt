@@ -1,5 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
+find_library(STB_LIBRARY stb REQUIRED)
 find_library(ZIP_LIBRARY zip REQUIRED)
 
 # What the programs share. Like them, it uses the public API alone.
@@ -17,4 +18,5 @@ foreach(program IN ITEMS benchmark_app query_device tannin)
   set_target_properties(${program}_tool PROPERTIES OUTPUT_NAME ${program})
   target_link_libraries(${program}_tool PRIVATE tool_kit)
 endforeach()
+target_link_libraries(benchmark_app_tool PRIVATE ${STB_LIBRARY})
 target_link_libraries(tannin_tool PRIVATE ${ZIP_LIBRARY})

@@ -77,7 +77,7 @@ class Model {
   /// These take a path of keys, one by one or as a vector. `get_rt_info` throws if it leads nowhere.
   template <typename T, typename... Keys>
   T get_rt_info(const Keys&... keys) const {
-    const Any note = find_note(path_of(keys...), true);
+    Any note = find_note(path_of(keys...), true);
     if constexpr (std::is_same_v<T, Any>) {
       return note;
     } else {

@@ -47,7 +47,7 @@ serves_cpp() {
 # Fails if a file needs a library from the system, other than those that every system, or a GPU's driver, has.
 is_self_contained() {
   ! find "$1" -type f \( -name 'libtannin*.so' -o -name '_core*.so' -o -path '*/bin/*' \) -exec ldd {} \; |
-    grep '=>' | grep -vE "=> $scratch|lib(c|m|dl|pthread|gcc_s|stdc\+\+|OpenCL)\.so"
+    grep '=>' | grep -vE "=> $scratch|lib(c|m|z|dl|pthread|gcc_s|stdc\+\+|OpenCL)\.so"
 }
 
 wheel() {

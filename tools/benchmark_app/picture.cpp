@@ -1,7 +1,5 @@
 #include "tools/benchmark_app/picture.hpp"
 
-// The distribution's libstb would bring libzip and OpenSSL into every package.
-#define STB_IMAGE_IMPLEMENTATION
 #include <stb/stb_image.h>
 
 #include "tools/kit/failure.hpp"
