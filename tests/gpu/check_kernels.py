@@ -23,7 +23,7 @@ PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
 # Its check for uninitialised values does not know all the instructions of optimised or inlined code.
 UNOPTIMISED = "-cl-opt-disable -Dalways_inline=unused"
 # It crashes on the rest, whose answers are checked with NaN in all fresh memory instead.
-TRACKED_TESTS = "Gpu.*-*.Large*:*.Convolution*:*.TransposedConvolution*:*.Attention*:*.Narrow*"
+TRACKED_TESTS = "Gpu.*-*.Large*:*.Convolution*:*.TransposedConvolution*:*.Attention*:*.Narrow*:*.Normalize*"
 # Lets work-items read local memory before others have written it.
 PLANTED_EARLY_READ = "-Dbarrier(flags)="
 
