@@ -25,6 +25,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition)
 
+# Clang and GCC mangle one of fmt 9's templates differently, so Clang cannot call it in a distribution's library.
+add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:FMT_HEADER_ONLY>)
+
 option(TANNIN_SANITIZE "Build with Clang's ASan, UBSan and coverage for libFuzzer" OFF)
 if(TANNIN_SANITIZE)
   add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function)

@@ -25,6 +25,10 @@ function(tannin_instruction_set name)
                                                         HWY_DISABLE_PCLMUL_AES)
   target_compile_options(tannin_cpu_${name} PRIVATE ${ARGN})
   target_include_directories(tannin_cpu_${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
+  if(TANNIN_SANITIZE)
+    # With more than ASan, the unrolled loops take many minutes to compile.
+    target_compile_options(tannin_cpu_${name} PRIVATE -fno-sanitize=undefined,fuzzer-no-link)
+  endif()
   add_dependencies(tannin_cpu tannin_cpu_${name})
 endfunction()
 

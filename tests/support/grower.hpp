@@ -35,7 +35,8 @@ class Grower {
   Term partner(const Term& x, int64_t free_axis, bool may_broadcast);
   /// A further input of the graph.
   Term input(const Ints& sizes);
-  /// The elements of x, with each unknown size taken as that of the first run's input.
+  /// An unknown size is taken as that of the first run's input.
+  int64_t known_size(const Term& x, int64_t axis) const;
   int64_t known_count(const Term& x) const;
   static bool is_image(const Term& x) { return x.rank() >= 3 && x.rank() <= 5 && x.dims()[1].is_static(); }
   void step();

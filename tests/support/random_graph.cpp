@@ -107,12 +107,14 @@ Term Grower::input(const Ints& sizes) {
   return sketch_.input(ir::to_shape(sizes));
 }
 
+int64_t Grower::known_size(const Term& x, int64_t axis) const {
+  if (x.dims()[axis].is_static()) return x.dims()[axis].value();
+  return std::max<int64_t>(2, input_sizes_[0][std::min<size_t>(axis, input_sizes_[0].size() - 1)]);
+}
+
 int64_t Grower::known_count(const Term& x) const {
   int64_t count = 1;
-  for (int64_t axis = 0; axis < x.rank(); ++axis) {
-    const int64_t guess = std::max<int64_t>(2, input_sizes_[0][std::min<size_t>(axis, input_sizes_[0].size() - 1)]);
-    count *= x.dims()[axis].is_static() ? x.dims()[axis].value() : guess;
-  }
+  for (int64_t axis = 0; axis < x.rank(); ++axis) count *= known_size(x, axis);
   return count;
 }
 

@@ -129,6 +129,7 @@ Term Grower::attention(const Term& x) {
   Term queries = one_in(3) ? x.slice(rows, 0, between(1, 3)) : x;
   Term keys = partner(x, rows, false).apply("Tanh");
   if (one_in(3)) keys = ir::concat({keys, x.apply("Sigmoid"), -keys}, rows);
+  if (!is_affordable(queries, known_size(keys, rows))) return x;
   Term values = one_in(2) ? keys : activation(keys);
   const bool has_heads = x.rank() == 3 && x.dims()[2].is_static();
   if (has_heads) {
