@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
 
 #include "system/error.hpp"
 
@@ -92,6 +95,35 @@ std::shared_ptr<const Compression> stacked_compression(std::span<const Constant>
 
 }  // namespace
 
+// Where the bytes of a relocatable piece are now.
+class Constant::Lodging {
+ public:
+  explicit Lodging(Tensor memory) : memory_(std::move(memory)) {}
+
+  bool has_memory() const {
+    const std::shared_lock lock(mutex_);
+    return static_cast<bool>(memory_);
+  }
+  void read(size_t offset, std::span<std::byte> destination) const {
+    const std::shared_lock lock(mutex_);
+    if (!memory_) return reader_(start_ + offset, destination);
+    std::memcpy(destination.data(), static_cast<const std::byte*>(memory_.data()) + offset, destination.size());
+  }
+  void move_to(const Reader& reader, size_t start) {
+    const std::scoped_lock lock(mutex_);
+    if (!memory_) return;
+    reader_ = reader;
+    start_ = start;
+    memory_ = {};
+  }
+
+ private:
+  mutable std::shared_mutex mutex_;
+  Tensor memory_;
+  Reader reader_;
+  size_t start_ = 0;
+};
+
 Constant::Constant(const Tensor& tensor)
     : type_(tensor.get_element_type()),
       stored_type_(type_),
@@ -153,6 +185,29 @@ Constant Constant::rounded(element::Type type) const {
   return result;
 }
 
+Constant Constant::relocatable() const {
+  // The passes look at smaller ones, and they are little of any model.
+  constexpr size_t least_bytes = 16 << 10;
+  Constant result = *this;
+  for (Piece& piece : result.pieces_) {
+    if (piece.memory && piece.bytes >= least_bytes)
+      piece.lodging = std::make_shared<Lodging>(std::exchange(piece.memory, {}));
+  }
+  return result;
+}
+
+bool Constant::awaits_relocation() const {
+  return std::ranges::any_of(pieces_, [](const Piece& piece) { return piece.lodging && piece.lodging->has_memory(); });
+}
+
+void Constant::relocate(const Reader& reader) const {
+  size_t start = 0;
+  for (const Piece& piece : pieces_) {
+    if (piece.lodging) piece.lodging->move_to(reader, start);
+    start += piece.bytes;
+  }
+}
+
 void Constant::read_stored(size_t offset, std::span<std::byte> destination) const {
   for (const Piece& piece : pieces_) {
     if (destination.empty()) return;
@@ -163,6 +218,8 @@ void Constant::read_stored(size_t offset, std::span<std::byte> destination) cons
     const std::span<std::byte> part = destination.first(std::min(destination.size(), piece.bytes - offset));
     if (piece.file) {
       piece.file->read(piece.offset + offset, part);
+    } else if (piece.lodging) {
+      piece.lodging->read(offset, part);
     } else if (piece.recipe) {
       compute(piece.recipe, stored_type_, piece.count, offset, part);
     } else {

@@ -19,6 +19,8 @@ class Constant {
  public:
   /// Gives the elements from `first` on.
   using Recipe = std::function<void(int64_t first, std::span<float> values)>;
+  /// Gives the stored bytes from `offset` on.
+  using Reader = std::function<void(size_t offset, std::span<std::byte> destination)>;
 
   /// Shares the tensor's memory, which must not change afterwards.
   explicit Constant(const Tensor& tensor);
@@ -48,6 +50,13 @@ class Constant {
   /// The nearest values of `type`, computed as they are read.
   Constant rounded(element::Type type) const;
 
+  /// The same elements. Large parts that are in memory let go of it once they have been relocated.
+  Constant relocatable() const;
+  /// Whether it has such a part that has not been yet.
+  bool awaits_relocation() const;
+  /// Says that `reader` gives the same bytes, for as long as any copy of those parts is read. Only they are affected.
+  void relocate(const Reader& reader) const;
+
   /// Copies stored bytes, from `offset` on.
   void read_stored(size_t offset, std::span<std::byte> destination) const;
   /// Reads elements from `first` on as floats.
@@ -56,6 +65,7 @@ class Constant {
   Tensor tensor() const;
 
  private:
+  class Lodging;
   struct Piece {
     Tensor memory;
     std::shared_ptr<const system::File> file;
@@ -64,6 +74,7 @@ class Constant {
     Recipe recipe;
     /// The elements that the recipe gives.
     int64_t count;
+    std::shared_ptr<Lodging> lodging;
   };
 
   element::Type type_;

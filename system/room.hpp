@@ -22,7 +22,7 @@ struct Room {
   std::string to_string() const;
 };
 
-inline const Room& tighter(const Room& a, const Room& b) { return b.free() < a.free() ? b : a; }
+inline Room tighter(const Room& a, const Room& b) { return b.free() < a.free() ? b : a; }
 
 /// Asking the system takes as long as touching some hundred kilobytes, so smaller blocks than this are taken on trust.
 constexpr size_t least_checked_bytes = 16 << 20;

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
-#include <span>
 #include <string_view>
 #include <variant>
 
@@ -14,7 +12,7 @@ namespace tannin::frontend::openvino {
 struct Bytes {
   uint64_t size = 0;
   /// Null if there is no .bin.
-  std::function<void(size_t offset, std::span<std::byte> destination)> read;
+  ir::Constant::Reader read;
 };
 
 /// A model without constants needs neither.

@@ -26,6 +26,27 @@ void Packing::pack(Range rows, const std::byte* source, int64_t row_stride, std:
   }
 }
 
+void Packing::unpack(const std::byte* packed, size_t first, std::span<std::byte> destination) const {
+  const int64_t size = element_bytes();
+  const int64_t in_group = rows() / shape_.groups;
+  auto index = static_cast<int64_t>(first) / size;
+  int64_t panel = 0;
+  Range columns = panels_.columns(panel);
+  for (size_t skipped = first % size; !destination.empty(); ++index, skipped = 0) {
+    const int64_t row = index / row_length();
+    int64_t output = row % in_group;
+    int64_t input = index % row_length() / taps();
+    if (shape_.inputs_first) std::swap(input, output);
+    while (!columns.contains(output)) columns = panels_.columns(panel = output < columns.first ? 0 : panel + 1);
+    const int64_t depth = shape_.tap_places[index % taps()] * shape_.inputs + input;
+    const int64_t place = (row / in_group * panels_.total_width() + columns.first) * depth_ +
+                          depth * round_up(columns.size(), simd::lanes) + output - columns.first;
+    const size_t bytes = std::min<size_t>(size - skipped, destination.size());
+    std::copy_n(packed + place * size + skipped, bytes, destination.begin());
+    destination = destination.subspan(bytes);
+  }
+}
+
 void Packing::pack_outputs(Range outputs, const std::byte* source, int64_t row_stride, int64_t panel,
                            std::byte* to) const {
   const Range columns = panels_.columns(panel);

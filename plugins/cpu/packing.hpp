@@ -60,6 +60,8 @@ class Packing {
   int64_t row_length() const { return (shape_.inputs_first ? shape_.outputs : shape_.inputs) * taps(); }
   /// Packs some rows, of which `source` is the first. Threads may pack different rows at once.
   void pack(Range rows, const std::byte* source, int64_t row_stride, std::byte* packed) const;
+  /// Slowly gives back what was packed: its bytes from `first` on, which may start and end within an element.
+  void unpack(const std::byte* packed, size_t first, std::span<std::byte> destination) const;
 
  private:
   int64_t taps() const { return std::ssize(shape_.tap_places); }

@@ -53,6 +53,13 @@ Packing WeightSource::packing() const {
   return {shape, format_};
 }
 
+void WeightSource::relocate(const Packing& packing, const std::byte* packed) const {
+  const element::Type type = constant_.stored_type();
+  if ((format_ == Format::f32 && type == element::f32) || (format_ == Format::f16 && type == element::f16)) {
+    constant_.relocate(std::bind_front(&Packing::unpack, &packing, packed));
+  }
+}
+
 const std::byte* WeightSource::read(const Packing& packing, Range rows, float* memory) const {
   auto* bytes = reinterpret_cast<std::byte*>(memory);
   if (per_word() > 1) return read_words(packing, rows, bytes);

@@ -15,6 +15,8 @@ class WeightSource {
   Packing packing() const;
   /// `memory` has room for twice as many rows.
   const std::byte* read(const Packing& packing, Range rows, float* memory) const;
+  /// Lets the packed weights stand in for the constant, if they hold its very bytes. Both arguments must last.
+  void relocate(const Packing& packing, const std::byte* packed) const;
 
  private:
   WeightSource(ir::Constant constant, WeightShape shape, simd::Format format)

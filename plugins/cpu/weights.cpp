@@ -1,5 +1,7 @@
 #include "plugins/cpu/weights.hpp"
 
+#include <atomic>
+
 #include "plugins/cpu/team.hpp"
 #include "runtime/host_memory.hpp"
 #include "system/memory.hpp"
@@ -102,7 +104,13 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
   if (bytes() == 0) return;
   block_ = allocate_host_buffer(bytes(), ledger, runtime::Purpose::weights);
 
-  std::vector<std::pair<const PackedWeights*, Range>> pieces;
+  struct Piece {
+    PackedWeights& weights;
+    Range rows;
+    std::atomic<int64_t>& rows_left;
+  };
+  std::vector<Piece> pieces;
+  std::deque<std::atomic<int64_t>> rows_left;
   int64_t staging = 0;
   const std::byte* place = block_->host();
   for (PackedWeights& weights : weights_) {
@@ -111,16 +119,22 @@ void WeightStore::fill(int threads, const std::shared_ptr<runtime::Ledger>& ledg
     if (packing.bytes() == 0) continue;
     const int64_t fitting = ceil_div(piece_bytes, packing.row_length() * packing.element_bytes());
     const int64_t step = std::min(packing.rows(), round_up(fitting, piece_grain));
+    rows_left.emplace_back(packing.rows());
     for (int64_t row = 0; row < packing.rows(); row += step) {
-      pieces.emplace_back(&weights, Range{row, std::min(row + step, packing.rows())});
+      pieces.push_back({weights, {row, std::min(row + step, packing.rows())}, rows_left.back()});
     }
     staging = std::max(staging, ceil_div(2 * step * packing.row_length() * packing.element_bytes(), sizeof(float)));
   }
-  run_alone({std::ssize(pieces), staging,
-             [&](int64_t piece, float* scratch) { pack_rows(*pieces[piece].first, pieces[piece].second, scratch); }},
-            threads, ledger);
+  // A source that is in memory goes as soon as it is packed.
+  const auto pack_piece = [&](int64_t index, float* scratch) {
+    const auto& [weights, rows, left] = pieces[index];
+    pack_rows(weights, rows, scratch);
+    if (left.fetch_sub(rows.size()) != rows.size()) return;
+    weights.source->relocate(weights.packing, weights.data);
+    weights.source.reset();
+  };
+  run_alone({std::ssize(pieces), staging, pack_piece}, threads, ledger);
   survey(threads, ledger);
-  for (PackedWeights& weights : weights_) weights.source.reset();
   system::prefer_huge_pages({block_->host(), block_->size()});
 }
 

@@ -22,6 +22,20 @@ void pack(const ir::Constant& constant, element::Type type, const Packing& packi
                   [&](int64_t first, std::span<float> destination) { constant.read(first, destination); });
 }
 
+// The bytes of the source from `first` on. Each element has `size` of them.
+void unpack(const Context* context, const runtime::Buffer* buffer, const std::shared_ptr<const Packing>& packing,
+            size_t size, size_t first, std::span<std::byte> destination) {
+  std::vector<std::byte> packed(buffer->size());
+  context->read(*buffer, packed);
+  const size_t width = packing->columns.size();
+  for (size_t index = first / size, skipped = first % size; !destination.empty(); ++index, skipped = 0) {
+    const size_t place = packing->rows[index / width] + packing->columns[index % width];
+    const size_t bytes = std::min(size - skipped, destination.size());
+    std::copy_n(&packed[place * size + skipped], bytes, destination.begin());
+    destination = destination.subspan(bytes);
+  }
+}
+
 template <typename Wide>
 void convert(element::Type from, const std::byte* source, element::Type to, std::byte* destination, int64_t count) {
   std::vector<Wide> values(count);
@@ -76,9 +90,17 @@ Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop)
   const std::optional<CompressedMatrix> compressed = CompressedMatrix::of(*constant, packing);
   if (compressed) form_ = compressed->form();
   const size_t bytes = compressed ? compressed->bytes() : packing.size * type().size();
-  packed_ =
-      workshop.order(bytes, [constant, compressed, type = type(), packing = std::move(packing)](std::byte* memory) {
-        compressed ? compressed->pack(packing, memory) : pack(*constant, type, packing, memory);
+  // Reading back is slow, so not for weights that another layer has yet to read.
+  const bool may_stand_in = !compressed && type() == constant->stored_type() && constant->awaits_relocation() &&
+                            node.inputs[1].output().uses.size() == 1;
+  const auto places = std::make_shared<const Packing>(std::move(packing));
+  packed_ = workshop.order(
+      bytes,
+      [=, type = type()](std::byte* memory) {
+        compressed ? compressed->pack(*places, memory) : pack(*constant, type, *places, memory);
+      },
+      [=, size = type().size(), &context = workshop.context()](const runtime::Buffer& buffer) {
+        if (may_stand_in) constant->relocate(std::bind_front(unpack, &context, &buffer, places, size));
       });
 }
 

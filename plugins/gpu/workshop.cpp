@@ -28,15 +28,17 @@ std::shared_ptr<const Program> Workshop::order(const Source& source) {
   return program;
 }
 
-std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(std::byte*)> fill) {
+std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(std::byte*)> fill,
+                                                     std::function<void(const runtime::Buffer&)> conclude) {
   context_.check_size(bytes);
   const auto buffer = std::make_shared<BufferPointer>();
   const std::scoped_lock lock(mutex_);
   weight_bytes_ += bytes;
   largest_filling_ = std::max(largest_filling_, bytes);
-  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill)] {
+  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill), conclude = std::move(conclude)] {
     *buffer = context_.allocate(bytes, runtime::Purpose::weights);
     context_.fill(**buffer, fill);
+    if (conclude) conclude(**buffer);
   });
   return buffer;
 }

@@ -35,8 +35,9 @@ class Workshop {
   const std::optional<Experiment>& experiment() const { return experiment_; }
 
   std::shared_ptr<const Program> order(const Source& source);
-  /// The buffer is null until it is loaded, when `fill` writes its bytes.
-  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(std::byte*)> fill);
+  /// The buffer is null until it is loaded, when `fill` writes its bytes. Then it is given to `conclude`.
+  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(std::byte*)> fill,
+                                             std::function<void(const runtime::Buffer&)> conclude = nullptr);
   /// If one of `programs` fails to build, that is no error: `fall_back` is called, and orders others in their place.
   void add_fallback(ProgramList programs, std::function<void()> fall_back);
   void notify(std::string notice);

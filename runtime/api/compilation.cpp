@@ -37,13 +37,29 @@ std::vector<std::string> weight_types(const ir::Graph& graph) {
   return types;
 }
 
+/// Weights that have no file must be kept for `export_model`. This lets the device's copy stand in for them.
+bool make_relocatable(ir::Graph& graph) {
+  bool has_any = false;
+  for (const auto& node : graph.nodes()) {
+    if (!node->is("Constant")) continue;
+    ir::Constant contents = node->outputs[0].fact.constant->relocatable();
+    if (!contents.awaits_relocation()) continue;
+    node->attributes.set("value", std::make_shared<const ir::Constant>(std::move(contents)));
+    has_any = true;
+  }
+  if (has_any) graph.infer();
+  return has_any;
+}
+
 }  // namespace
 
 Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options)
     : runs_on(device),
-      source{graph.clone(), settings},
+      source{{}, settings},
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
+  const bool has_own_weights = make_relocatable(graph);
+  source.graph = graph.clone();
   // These belong to the machine, not to the model.
   for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name(), gpu::matrix_unit.name()})
     source.settings.erase(key);
@@ -84,6 +100,7 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
 
   const ProgramOptions how{.precision = precision_of(properties, graph), .is_rehearsal = options.is_rehearsal};
   program = std::make_shared<const Program>(std::move(graph), std::move(backend), how);
+  if (has_own_weights) system::trim_heap();
   properties[precision_kernels.name()] = precision_kernels_of(program->graph());
   for (const std::string& notice : program->backend().notices()) warn(properties, notice);
 }

@@ -21,6 +21,14 @@ bool can_borrow(Backend& backend) {
   return backend.borrow(probe) != nullptr;
 }
 
+ir::Constant::Reader reader_of(const Buffer& buffer, Backend& backend) {
+  return [&](size_t offset, std::span<std::byte> destination) {
+    const std::unique_ptr<Queue> queue = backend.make_queue();
+    queue->read(buffer, offset, destination);
+    queue->finish();
+  };
+}
+
 ir::Graph optimized(ir::Graph graph, const Backend& backend, const passes::Precision& precision) {
   backend.optimizes() || precision.type != element::f32 ? passes::optimize(graph, backend, precision) : graph.sort();
   return graph;
@@ -167,7 +175,11 @@ size_t Routine::bytes_to_load() const {
 void Routine::load() {
   if (load_kernels_) std::exchange(load_kernels_, nullptr)();
   constant_buffers_.resize(value_count());
-  for (auto& [id, contents] : uploads_) constant_buffers_[id] = backend_.upload(*std::exchange(contents, nullptr));
+  for (auto& [id, contents] : uploads_) {
+    const Buffer& buffer = *(constant_buffers_[id] = backend_.upload(*contents));
+    if (contents->type() == contents->stored_type()) contents->relocate(reader_of(buffer, backend_));
+    contents = nullptr;
+  }
   uploads_.clear();
   for (Segment& segment : segments_) {
     for (Slot& slot : segment.slots) slot.constant = constant_buffers_[slot.id].get();
@@ -176,7 +188,9 @@ void Routine::load() {
   for (ir::Node* node : host_constants_) {
     std::shared_ptr<const ir::Constant>& contents = node->outputs[0].fact.constant;
     host_weights_.resize(host_weights_.bytes() + ir::byte_size(contents->type(), contents->count()));
-    contents = std::make_shared<const ir::Constant>(contents->tensor());
+    const auto held = std::make_shared<const ir::Constant>(contents->tensor());
+    if (held->type() == contents->stored_type()) contents->relocate(std::bind_front(&ir::Constant::read_stored, held));
+    contents = held;
     publish(*node);
   }
   bytes_to_load_ = 0;

@@ -234,6 +234,22 @@ TEST_P(Memory, AnExportOfAnImportIsTheSameModel) {
   EXPECT_TRUE(elements_match(request.get_output_tensor(0), infer(model, {input}, "REFERENCE")));
 }
 
+TEST_P(Memory, AnImportedModelHoldsItsWeightsOnce) {
+  const ScratchFolder folder;
+  Sketch sketch;
+  const CompiledModel original =
+      compile(model_of(sketch.giving({sketch.input({1, 1024}).matmul(sketch.weights({1024, 2048}))})));
+  {
+    std::ofstream file(folder.path() / "blob", std::ios::binary);
+    original.export_model(file);
+  }
+  original.release_memory();
+  const int64_t before = resident_bytes();
+  std::ifstream file(folder.path() / "blob", std::ios::binary);
+  const CompiledModel imported = core_.import_model(file, GetParam());
+  EXPECT_LT(resident_bytes() - before, static_cast<int64_t>(12 * mebibyte)) << "The weights take 8 MiB.";
+}
+
 TEST_P(Memory, ExportingFailsBeforeItWritesIfTheWeightsFileHasChanged) {
   const ScratchFolder folder;
   serialize(layer(1), folder.path() / "model.xml");
