@@ -121,6 +121,14 @@ TEST(DamagedOps, APoolingWindowFarBeyondItsInputIsRefused) {
   EXPECT_THAT(error_of([&] { Sketch().input({1, 1, 5}).apply("AvgPool", {}, how); }), mentions("4096 more"));
 }
 
+TEST(DamagedOps, AResizeWithAHugeTableIsRefused) {
+  Sketch net;
+  const ir::Term x = net.input({1, 1, 2, 2});
+  const ir::Term y = x.apply("Interpolate", {x.ints({1 << 26 | 1}), x.ints({3})}, {{"mode", std::string("cubic")}});
+  const ir::Graph graph = net.giving({y});
+  EXPECT_THAT(error_of([&] { run(graph, "CPU", random_inputs(graph)); }), mentions("2^28"));
+}
+
 TEST(DamagedOps, AGruKeepsANaN) {
   Sketch net;
   const ir::Term x = net.input({1, 1});
