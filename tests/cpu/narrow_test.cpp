@@ -16,7 +16,7 @@ class Net : public Draw {
  public:
   Net(uint64_t seed, bool is_quantized) : Draw(seed), is_quantized_(is_quantized) {
     trial.precision = is_quantized ? element::f32 : element::bf16;
-trial.is_held_to_emulation = true;
+    trial.is_held_to_emulation = true;
   }
 
   Term narrow(const Term& x, bool has_zero_point = true) {
@@ -32,12 +32,15 @@ trial.is_held_to_emulation = true;
     return codes.to(element::f32) * std::exp2(-6 - std::ilogb(terms) / 2);
   }
 
-  Term convolve(const Term& x, int64_t groups, int64_t outputs, int64_t kernel, int64_t stride, bool transposed = false) {
+  Term convolve(const Term& x, int64_t groups, int64_t outputs, int64_t kernel, int64_t stride,
+                bool transposed = false) {
     const int64_t inputs = x.fact().sizes()[1] / groups;
     const Ints pads(2, (kernel - 1) / 2);
-    const Term weights = matrix({groups, transposed ? inputs : outputs, transposed ? outputs : inputs, kernel, kernel}, inputs * kernel * kernel);
-    return narrow(x, !transposed).apply(transposed ? "GroupConvolutionBackpropData" : "GroupConvolution", {weights},
-                   {{"strides", Ints(2, stride)}, {"pads_begin", pads}, {"pads_end", pads}});
+    const Term weights = matrix({groups, transposed ? inputs : outputs, transposed ? outputs : inputs, kernel, kernel},
+                                inputs * kernel * kernel);
+    return narrow(x, !transposed)
+        .apply(transposed ? "GroupConvolutionBackpropData" : "GroupConvolution", {weights},
+               {{"strides", Ints(2, stride)}, {"pads_begin", pads}, {"pads_end", pads}});
   }
 
   // A value on the edge between two steps may go either way.
@@ -59,7 +62,7 @@ class Narrow : public testing::TestWithParam<bool> {
 };
 
 TEST_P(Narrow, MatMulsAreRight) {
-int used = 0;
+  int used = 0;
   for (int seed = 0; seed < 60; ++seed) {
     Net net(seed, GetParam());
     const int64_t k = seed % 10 == 0 ? 2501 : net.width();
@@ -69,8 +72,8 @@ int used = 0;
     const Term y = net.narrow(x).matmul(net.matrix(transposed ? Ints{n, k} : Ints{k, n}, k), transposed);
     ASSERT_TRUE(net.matches(net.epilogue(y, -1))) << seed;
     used += net.trial.used(arithmetic()) ? 1 : 0;
-}
-EXPECT_GT(used, 25);
+  }
+  EXPECT_GT(used, 25);
 }
 
 TEST_P(Narrow, ConvolutionsAreRight) {
@@ -78,7 +81,8 @@ TEST_P(Narrow, ConvolutionsAreRight) {
   for (int seed = 0; seed < 80; ++seed) {
     Net net(seed, GetParam());
     const int64_t groups = net.of({1, 1, 2});
-    const Term x = net.input({net.between(1, 2), groups * net.of({3, 8, 17, 34}), net.between(2, 13), net.between(2, 13)});
+    const Term x =
+        net.input({net.between(1, 2), groups * net.of({3, 8, 17, 34}), net.between(2, 13), net.between(2, 13)});
     const Term y = net.convolve(x, groups, net.width(), net.between(1, 4), net.between(1, 2), net.between(0, 3) == 0);
     ASSERT_TRUE(net.matches(net.epilogue(y, 1))) << seed;
     used += net.trial.used(arithmetic()) ? 1 : 0;
@@ -90,7 +94,8 @@ TEST_P(Narrow, TensorsPassBetweenLayersOfEveryKind) {
   for (int seed = 0; seed < 60; ++seed) {
     Net net(seed, GetParam());
     const int64_t channels = net.of({9, 16, 33, 70});
-    const Term x = net.narrow(net.epilogue(net.convolve(net.input({1, 12, 11, net.between(9, 19)}), 1, channels, net.of({1, 3}), 1), 1));
+    const Term x = net.narrow(
+        net.epilogue(net.convolve(net.input({1, 12, 11, net.between(9, 19)}), 1, channels, net.of({1, 3}), 1), 1));
     const ir::Attributes window{{"kernel", Ints{3, 3}}, {"pads_begin", Ints{1, 1}}, {"pads_end", Ints{1, 1}}};
     const Term y = [&] {
       switch (seed % 6) {
@@ -135,9 +140,13 @@ TEST(Cpu, CompressedWeightsStayCodes) {
     const int64_t k = groups * group;
     const double range = 1 << type.bitwidth();
     const double low = type.is_signed() ? -range / 2 : 0;
-    const auto constant = [&](element::Type of, const Ints& sizes, double least, double most) { return ir::Constant(random_tensor(of, sizes, seed + of.bitwidth(), least, most)); };
-    const ir::Constant weights(ir::Compression{constant(type, transposed ? Ints{n, k} : Ints{k, n}, low, low + range - 1),
-                                               constant(element::f32, {n * groups}, 0.01, 0.1), constant(element::f32, {n * groups}, -3, 3), group, transposed ? 1 : n});
+    const auto constant = [&](element::Type of, const Ints& sizes, double least, double most) {
+      return ir::Constant(random_tensor(of, sizes, seed + of.bitwidth(), least, most));
+    };
+    const ir::Constant weights(
+        ir::Compression{constant(type, transposed ? Ints{n, k} : Ints{k, n}, low, low + range - 1),
+                        constant(element::f32, {n * groups}, 0.01, 0.1), constant(element::f32, {n * groups}, -3, 3),
+                        group, transposed ? 1 : n});
     const Term y = draw.input({draw.of({1, 2, 30}), k}).matmul(draw.trial.graph.add_constant(weights), transposed);
     ASSERT_TRUE(draw.matches(draw.epilogue(y, -1))) << seed;
     EXPECT_TRUE(draw.trial.used("decoding")) << seed;

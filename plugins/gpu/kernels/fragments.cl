@@ -14,12 +14,16 @@
     enum { i = number };                  \
     if (i < (count)) statement;           \
   }
-#define REPEAT(i, count, statement)                                                            \
-  do {                                                                                         \
-    TURN(i, 0, count, statement)                                                               \
-    TURN(i, 1, count, statement)                                                               \
-    TURN(i, 2, count, statement) TURN(i, 3, count, statement) TURN(i, 4, count, statement)     \
-        TURN(i, 5, count, statement) TURN(i, 6, count, statement) TURN(i, 7, count, statement) \
+#define REPEAT(i, count, statement) \
+  do {                              \
+    TURN(i, 0, count, statement);   \
+    TURN(i, 1, count, statement);   \
+    TURN(i, 2, count, statement);   \
+    TURN(i, 3, count, statement);   \
+    TURN(i, 4, count, statement);   \
+    TURN(i, 5, count, statement);   \
+    TURN(i, 6, count, statement);   \
+    TURN(i, 7, count, statement);   \
   } while (false)
 
 /// Writes a fragment into a matrix whose rows lie `pitch` apart.
