@@ -23,7 +23,8 @@ function(tannin_instruction_set name)
   string(TOUPPER ${name} title)
   target_compile_definitions(tannin_cpu_${name} PRIVATE TANNIN_INSTRUCTION_SET="${title}" HWY_COMPILE_ONLY_STATIC
                                                         HWY_DISABLE_PCLMUL_AES)
-  target_compile_options(tannin_cpu_${name} PRIVATE ${ARGN})
+  # The compiler's own vectors, of row numbers, would push a tile's sums out of the registers.
+  target_compile_options(tannin_cpu_${name} PRIVATE ${ARGN} -fno-tree-vectorize)
   target_include_directories(tannin_cpu_${name} SYSTEM PRIVATE ${HIGHWAY_INCLUDE_DIR})
   if(TANNIN_SANITIZE)
     # With more than ASan, the unrolled loops take many minutes to compile.

@@ -79,7 +79,7 @@ const int64_t lanes = width;
 const int64_t panel_vectors = most_vectors;
 const char* const instruction_set = TANNIN_INSTRUCTION_SET;
 
-void fetch_wishes(Wishes& wishes, int64_t lines) {
+HWY_NOINLINE void fetch_wishes(Wishes& wishes, int64_t lines) {
   while (lines > 0 && wishes.next != wishes.end) {
     Wishes::Strip& strip = *wishes.next;
     const int64_t end = std::min(strip.run_bytes, wishes.done_bytes + lines * cache_line);
