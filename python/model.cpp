@@ -107,7 +107,7 @@ void bind_model(nb::module_& module) {
   bind_layer(layer);
 
   nb::class_<Model> type(module, "Model", "A network as Core.read_model gives it.");
-  def_ports(type, [](const Model& self) -> const Model& { return self; });
+  def_ports(type, std::identity());
   type.def("clone", &Model::clone)
       .def("__deepcopy__", [](const Model& self, nb::handle /*memo*/) { return self.clone(); })
       .def("reshape", reshape, "partial_shapes"_a, "Takes a shape, or a dict of them by position, name or port.")

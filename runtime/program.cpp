@@ -1,5 +1,7 @@
 #include "runtime/program.hpp"
 
+#include <utility>
+
 #include "runtime/execution/routine.hpp"
 #include "runtime/forecast.hpp"
 #include "system/error.hpp"
@@ -8,7 +10,7 @@ namespace tannin::runtime {
 
 Program::Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptions options)
     : backend_(std::move(backend)),
-      options_(options),
+      options_(std::move(options)),
       routine_(std::make_unique<Routine>(std::move(graph), *backend_, options_, Ports::on_host)) {
   if (options_.is_rehearsal) return;
   const std::string shortage = describe_shortage(*this, forecast(*this, false).usage);

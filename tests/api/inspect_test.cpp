@@ -39,7 +39,7 @@ TEST(Inspect, PredictsWhatARequestThenHolds) {
     request.infer();
     const std::map<std::string, uint64_t> held = compiled.get_property(memory_statistics);
     for (const auto& [key, bytes] : plan.bytes)
-      EXPECT_NEAR(bytes, held.at(key), held.at("total") / 20) << device << key;
+      EXPECT_NEAR(bytes, held.at(key), 0.05 * held.at("total")) << device << key;
   }
 }
 

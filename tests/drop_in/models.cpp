@@ -71,7 +71,8 @@ std::string contents_of(const std::string& path) {
 }
 
 void try_files(ov::Core& core) {
-  const auto answer = [](ov::CompiledModel compiled) {
+  // OpenVINO makes requests only from a model that is not const.
+  const auto answer = [](auto&& compiled) {
     ov::InferRequest request = compiled.create_infer_request();
     request.set_input_tensor(ramp({1, 1, 28, 28}, 0, 9));
     request.infer();

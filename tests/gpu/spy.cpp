@@ -22,7 +22,10 @@ Function* real(const char* name) {
                                                           : dlsym(dlopen("libOpenCL.so.1", RTLD_LAZY), name));
 }
 
-bool fails() { return spy.calls_to_failure > 0 && --spy.calls_to_failure == 0; }
+bool fails() {
+  if (spy.calls_to_failure <= 0) return false;
+  return --spy.calls_to_failure == 0;
+}
 
 std::nullptr_t refusal(cl_int* status) {
   if (status != nullptr) *status = CL_OUT_OF_RESOURCES;

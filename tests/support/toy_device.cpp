@@ -177,7 +177,7 @@ class ToyBackend final : public Backend {
 }  // namespace
 
 std::shared_ptr<const Program> Toy::compile(const ir::Graph& graph, ProgramOptions options) {
-  return std::make_shared<const Program>(graph.clone(), std::make_unique<ToyBackend>(*this), options);
+  return std::make_shared<const Program>(graph.clone(), std::make_unique<ToyBackend>(*this), std::move(options));
 }
 
 }  // namespace tannin::test

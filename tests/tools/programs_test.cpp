@@ -241,7 +241,7 @@ TEST_F(Programs, BenchmarkExplainsMistakes) {
   EXPECT_THAT(refusal("-shape x[1]"), mentions("no input called 'x'", "'image'"));
   EXPECT_THAT(refusal("-shape '[?,1,28,28]'"), mentions("dynamic", "-data_shape"));
   EXPECT_THAT(refusal("-data_shape [2,1,28,28]"), mentions("does not fit", "-shape"));
-  EXPECT_THAT(refusal("-b 2000000000"), mentions("bytes"));
+  EXPECT_THAT(refusal("-b 2000000000"), mentions("The model needs"));
   EXPECT_THAT(refusal("-i $D/model.bin"), mentions("model.bin holds", "3136"));
   EXPECT_THAT(refusal("-i $M"), mentions("model.xml", "picture"));
   EXPECT_THAT(refusal("-load_config $M"), mentions("model.xml", "JSON"));
