@@ -94,7 +94,7 @@ void Multiplier::multiply(const Panel& panel, Range rows, simd::Gemm& whole, flo
   if (pairing_ != nullptr && balance(rows, whole, scratch)) return multiply_pairs(panel.index, whole, scratch);
   whole.zero_point = zero_point_;
   if (zero_point_ != 0) whole.weight_sums = weights_.sums(panel.group, panel.index);
-  cpu::multiply(machine_, whole, scratch + partial_);
+  multiply_plainly(whole, scratch + partial_);
 }
 
 // A thread's chunks mostly have the same rows as the one before.
@@ -154,11 +154,11 @@ void Multiplier::multiply_codes(int64_t panel, const simd::Gemm& whole, float* s
   }
 }
 
-void multiply(const Machine& machine, const simd::Gemm& whole, float* partial) {
+void Multiplier::multiply_plainly(const simd::Gemm& whole, float* partial) const {
   const int64_t width = round_up(whole.columns, simd::lanes);
   const int64_t step_bytes = width * (whole.format == simd::Format::f16 ? 2 : 4);
   // This block, the next one and the rows share L2.
-  const int64_t most_depth = machine.l2_bytes / 8 / (width * sizeof(float));
+  const int64_t most_depth = machine_.l2_bytes / 8 / (width * sizeof(float));
   // A block is some whole segments, or a part of one.
   const int64_t cuts = std::max<int64_t>(1, ceil_div(whole.depth, most_depth));
   const int64_t groups =

@@ -32,11 +32,8 @@ class Tiling {
   int64_t panel_runs_;
 };
 
-/// Runs a GEMM over a whole panel in blocks of depth, and meanwhile fetches the weights that follow each block.
-/// `partial` has room for the rows at the panel's width.
-void multiply(const Machine& machine, const simd::Gemm& whole, float* partial);
-
-/// Does that for the chunks of some products, in pairs where they pay, and decoding weights that are held as codes.
+/// Multiplies the chunks of some products in blocks of depth, and meanwhile fetches the weights that follow each block.
+/// It uses pairs where they pay, and decodes weights that are held as codes.
 class Multiplier {
  public:
   struct Products {
@@ -64,6 +61,7 @@ class Multiplier {
 
  private:
   bool balance(Range rows, const simd::Gemm& whole, float* scratch) const;
+  void multiply_plainly(const simd::Gemm& whole, float* partial) const;
   void multiply_pairs(int64_t panel, const simd::Gemm& whole, float* scratch) const;
   void multiply_codes(int64_t panel, const simd::Gemm& whole, float* scratch) const;
   simd::Gemm block_of(const simd::Gemm& whole, Range depths, float* scratch) const;

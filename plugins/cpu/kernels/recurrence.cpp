@@ -65,8 +65,8 @@ class RecurrenceJob final : public Job {
   }
 
  private:
-  // Tiles of [batch][a panel's units] in scratch. The first holds a GEMM's partial sums.
-  static constexpr int tiles = 6;
+  // Tiles of [batch][a panel's units] in scratch.
+  static constexpr int tiles = 5;
 
   // One step of one direction for one panel of hidden units.
   class Piece {
@@ -102,19 +102,18 @@ class RecurrenceJob final : public Job {
     /// h r^T + addend, in a tile.
     Matrix product(int index, int64_t gate, const float* h, Matrix addend) const {
       const Matrix result = tile(index);
-      multiply(job_.machine,
-               {.rows = job_.batch_,
-                .columns = units_.size(),
-                .depth = job_.hidden_,
-                .a = h + direction_ * job_.hidden_,
-                .a_stride = state(h).stride,
-                .b = job_.weights_.at(direction_ * cell.gates + gate, panel_),
-                .format = job_.weights_.packing().format(),
-                .c = {.data = const_cast<float*>(result.data),
-                      .stride = result.stride,
-                      .residual = addend.data,
-                      .residual_stride = addend.stride}},
-               scratch_);
+      // The weights are in cache from the step before, so none are fetched ahead.
+      simd::gemm({.rows = job_.batch_,
+                  .columns = units_.size(),
+                  .depth = job_.hidden_,
+                  .a = h + direction_ * job_.hidden_,
+                  .a_stride = state(h).stride,
+                  .b = job_.weights_.at(direction_ * cell.gates + gate, panel_),
+                  .format = job_.weights_.packing().format(),
+                  .c = {.data = const_cast<float*>(result.data),
+                        .stride = result.stride,
+                        .residual = addend.data,
+                        .residual_stride = addend.stride}});
       return result;
     }
     Matrix gate(int index, int64_t gate) const { return product(index, gate, old_h(), input_of(gate)); }
@@ -184,7 +183,7 @@ class RecurrenceJob final : public Job {
     const Matrix old = p.state(data_of(*outputs_[2]));
     const auto opened = [&](int tile, char name, int peephole, Matrix c) {
       return p.activate(p.update(p.gate(tile, p.cell.place_of(name)), Formula::add,
-                                 p.set(p.tile(5), Formula::multiply, p.extra_of(peephole), c)),
+                                 p.set(p.tile(0), Formula::multiply, p.extra_of(peephole), c)),
                         0);
     };
     const Matrix input = opened(1, 'i', 0, old);
@@ -193,7 +192,7 @@ class RecurrenceJob final : public Job {
     const Matrix candidate = p.activate(p.gate(3, p.cell.place_of('c')), 1);
     p.update(p.update(c, Formula::multiply, old), Formula::add, p.update(candidate, Formula::multiply, input));
     const Matrix output = opened(4, 'o', 1, c);
-    p.keep(p.update(output, Formula::multiply, p.set(p.tile(5), p.cell.activations[2], c)), c);
+    p.keep(p.update(output, Formula::multiply, p.set(p.tile(0), p.cell.activations[2], c)), c);
   }
 
   void damp(const Piece& p) const {
