@@ -11,8 +11,8 @@ namespace tannin::cpu::simd {
 namespace {
 
 // With weights between 2^-30 and 2^30, a scale for rows in this range is a normal number, and so is its inverse.
-constexpr float least_row = 0x1p-90F;
-constexpr float most_row = 0x1p90F;
+constexpr float least_row = 0x1p-80F;
+constexpr float most_row = 0x1p80F;
 
 // 1 where a pair starts, for three vectors in turn.
 constexpr auto pair_starts = [] {
@@ -43,13 +43,21 @@ HWY_INLINE const float* join_segments(const Gemm& g, int64_t row, const float* f
   return joined;
 }
 
-HWY_INLINE float largest_of(const float* row, int64_t depth, const float* ahead) {
+struct Magnitudes {
+  float largest;
+  float sum;
+};
+
+HWY_INLINE Magnitudes magnitudes_of(const float* row, int64_t depth, const float* ahead) {
   Vector largest[2] = {zero(), zero()};
+  Vector sums[2] = {zero(), zero()};
   for_vectors(depth, [&](int64_t i, auto part) {
     __builtin_prefetch(ahead + i);
-    largest[0] = std::exchange(largest[1], hn::Max(largest[0], hn::Abs(load(row + i, part))));
+    const Vector x = hn::Abs(load(row + i, part));
+    largest[0] = std::exchange(largest[1], hn::Max(largest[0], x));
+    sums[0] = std::exchange(sums[1], sums[0] + x);
   });
-  return hn::GetLane(hn::MaxOfLanes(floats, hn::Max(largest[0], largest[1])));
+  return {hn::GetLane(hn::MaxOfLanes(floats, hn::Max(largest[0], largest[1]))), sum_of(sums[0] + sums[1])};
 }
 
 // Returns the sum of the products of the pairs, which is NaN if any element is.
@@ -92,16 +100,20 @@ bool pairs_pay() {
 HWY_FLATTEN bool balance_rows(const Gemm& g, const float* input_factors, float typical_weight, float* joined,
                               float* balanced, PairedRow* terms) {
   const int64_t depth = g.segments * g.depth;
-  const float over_weights = 0.5F / typical_weight;
+  const float over_weights = 1 / typical_weight;
+  const float over_depth = 1 / static_cast<float>(depth);
   // The rows may lie in another core's cache.
   const int64_t rows_ahead = 1 + 512 / depth;
   bool fits = true;
   for (int64_t row = 0; row < g.rows; ++row) {
     const float* values = join_segments(g, row, input_factors, joined);
-    const float largest =
-        largest_of(values, depth, values != joined ? g.row(std::min(row + rows_ahead, g.rows - 1), 0) : values);
-    // The power of two that brings the largest to between two and four typical weights.
-    const uint32_t exponent = std::bit_cast<uint32_t>(largest * over_weights) & 0x7F800000U;
+    const auto [largest, sum] =
+        magnitudes_of(values, depth, values != joined ? g.row(std::min(row + rows_ahead, g.rows - 1), 0) : values);
+    // Scaled by its largest, a row with an outlier would drown in the weights; by its mean, two outliers in a pair
+    // would drown all else. So largest^(2/3) mean^(1/3) becomes one to two typical weights. A float's bits are its
+    // logarithm.
+    const auto bits_of = [=](float x) { return std::bit_cast<uint32_t>(x * over_weights) / 3; };
+    const uint32_t exponent = (2 * bits_of(largest) + bits_of(sum * over_depth)) & 0x7F800000U;
     const Vector scale = inverse_of(all(std::bit_cast<float>(exponent)));
     terms[row] = {scale_row(values, depth, scale, balanced + row * pair_block, g.rows * pair_block),
                   std::bit_cast<float>(exponent)};
