@@ -19,7 +19,14 @@ find_package(Threads REQUIRED)
 
 # In order: each folder may use only those before it. The layers up to plugins/reference make up libtannin.so.
 add_library(tannin SHARED)
-add_library(tannin::runtime ALIAS tannin)
+if(PROJECT_IS_TOP_LEVEL)
+  add_library(tannin::runtime ALIAS tannin)
+else()
+  # To build only a program that links it also builds the plugins, which nothing links.
+  add_library(tannin_with_plugins INTERFACE)
+  target_link_libraries(tannin_with_plugins INTERFACE tannin)
+  add_library(tannin::runtime ALIAS tannin_with_plugins)
+endif()
 target_include_directories(tannin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(tannin INTERFACE cxx_std_17)
 target_link_options(tannin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)

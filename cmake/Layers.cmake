@@ -47,4 +47,7 @@ function(tannin_plugin name)
   target_link_libraries(tannin_${name} PRIVATE tannin_runtime_headers ${plugin_LINKS})
   target_link_options(tannin_${name} PRIVATE $<$<NOT:$<BOOL:${TANNIN_SANITIZE}>>:LINKER:--no-undefined>
                       LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/entry_points.map)
+  if(TARGET tannin_with_plugins)
+    add_dependencies(tannin_with_plugins tannin_${name})
+  endif()
 endfunction()

@@ -23,7 +23,8 @@ set_target_properties(tannin_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_
                                                INSTALL_RPATH $ORIGIN/${CMAKE_INSTALL_LIBDIR})
 
 file(MAKE_DIRECTORY ${package})
-file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tannin tannin/*.py tannin/py.typed tannin/properties)
+file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/tannin tannin/*.py tannin/py.typed
+     tannin/properties tannin/utils)
 foreach(part IN LISTS parts)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/tannin/${part} ${package}/${part} SYMBOLIC)
 endforeach()

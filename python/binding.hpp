@@ -32,6 +32,9 @@ using Port = Output<Node>;
 Port port_of(const Output<const Node>& port);
 std::vector<Port> ports_of(const std::vector<Output<const Node>>& ports);
 
+/// As in "<Model: 'name' inputs[...] outputs[...]>", for anything that has those ports.
+std::string describe(const std::string& title, const std::vector<Port>& inputs, const std::vector<Port>& outputs);
+
 /// The object, or what T's Python constructor makes of it.
 template <typename T>
 T as(nb::handle value) {

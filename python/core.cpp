@@ -3,6 +3,8 @@
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/shared_ptr.h>
 
+#include <cstring>
+
 #include "request.hpp"
 
 namespace tannin::python {
@@ -10,8 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Nothing unless the object is bytes or a BytesIO.
+/// Nothing unless the object is bytes, a BytesIO or a Tensor.
 std::optional<std::string> contents_of(nb::handle source) {
+  if (nb::isinstance<Tensor>(source)) return contents_of(source.attr("data").attr("tobytes")());
   if (nb::hasattr(source, "getvalue")) return contents_of(source.attr("getvalue")());
   if (!nb::isinstance<nb::bytes>(source) && !nb::isinstance<nb::bytearray>(source)) return std::nullopt;
   const nb::bytes bytes(source);
@@ -60,13 +63,16 @@ Compiled* import_model(const Core& core, nb::handle source, const std::string& d
 void bind_core(nb::module_& module) {
   nb::class_<Version>(module, "Version")
       .def_ro("build_number", &Version::buildNumber)
+      .def_prop_ro("major", [](const Version& self) { return std::stoi(self.buildNumber); })
+      .def_prop_ro("minor", [](const Version& self) { return std::stoi(std::strchr(self.buildNumber, '.') + 1); })
       .def_ro("description", &Version::description);
   module.def("get_version", [] { return get_version().buildNumber; }).def("property_help", property_help, "key"_a);
 
   const auto get_property = [](const Core& self, const std::string& device, const std::string& key) {
     return property_value(key, unlocked([&] { return self.get_property(device, key); }));
   };
-  nb::class_<Core> type(module, "Core", "Reads and compiles models, and holds properties.");
+  nb::class_<Core> type(module, "Core", nb::dynamic_attr(), nb::is_weak_referenceable(),
+                        "Reads and compiles models, and holds properties.");
   type.def(nb::init<>())
       .def("read_model", read_model, "model"_a, "weights"_a = nb::none(), "config"_a = nb::none(),
            "Takes paths, or the files' contents as bytes.")

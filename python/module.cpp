@@ -36,6 +36,8 @@ void bind_errors(nb::module_& module) {
       PyErr_Format(cancelled.ptr(), "%s", caught.what());
     } catch (const Exception& caught) {
       PyErr_Format(PyExc_RuntimeError, "%s", caught.what());
+    } catch (const nb::cast_error&) {
+      PyErr_SetString(PyExc_TypeError, "An argument holds a value of the wrong type, or a number out of range.");
     }
   });
 }

@@ -68,9 +68,12 @@ nb::class_<Steps> def_steps(nb::module_& module, const char* name) {
 }
 
 template <typename Self, typename Part>
-void def_parts(nb::class_<Self>& type, const char* name, Part& (Self::*only)(), Part& (Self::*at)(size_t),
-               Part& (Self::*called)(const std::string&)) {
-  type.def(name, only, part).def(name, at, "index"_a, part).def(name, called, "tensor_name"_a, part);
+void def_parts(nb::class_<Self>& type, const char* name, const char* index, Part& (Self::*only)(),
+               Part& (Self::*at)(size_t), Part& (Self::*called)(const std::string&)) {
+  type.def(name, only, part)
+      .def(name, at, "index"_a, part)
+      .def(name, at, nb::kw_only(), nb::arg(index), part)
+      .def(name, called, "tensor_name"_a, part);
 }
 
 }  // namespace
@@ -124,8 +127,10 @@ void bind_preprocessing(nb::module_& module) {
   type.def(nb::init<const std::shared_ptr<Model>&>(), "model"_a)
       .def("build", &Processor::build)
       .def("__str__", [](const Processor& self) { return (std::ostringstream() << self).str(); });
-  def_parts<Processor, InputInfo>(type, "input", &Processor::input, &Processor::input, &Processor::input);
-  def_parts<Processor, OutputInfo>(type, "output", &Processor::output, &Processor::output, &Processor::output);
+  def_parts<Processor, InputInfo>(type, "input", "input_index", &Processor::input, &Processor::input,
+                                  &Processor::input);
+  def_parts<Processor, OutputInfo>(type, "output", "output_index", &Processor::output, &Processor::output,
+                                   &Processor::output);
 }
 
 }  // namespace tannin::python

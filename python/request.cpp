@@ -55,6 +55,10 @@ Request::~Request() {
   });
 }
 
+void Request::keep_input_tensors() {
+  for (size_t i = 0; i < own_inputs_.size(); ++i) own_inputs_[i] = request.get_input_tensor(i);
+}
+
 size_t Request::input_position(nb::handle key) const {
   const auto& ports = model.inputs();
   if (PyIndex_Check(key.ptr()) != 0) return &model.input(nb::cast<size_t>(key)) - ports.data();

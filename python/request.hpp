@@ -14,6 +14,8 @@ class Request {
   /// Waits for a running inference.
   ~Request();
 
+  /// Makes the request's own input tensors those that arrays are copied to, so that a handle to one stays bound.
+  void keep_input_tensors();
   /// Takes None, an array or Tensor, a list of them, or a dict of them by position, name or port.
   void feed(nb::handle inputs, bool shares);
   void infer();

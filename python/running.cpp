@@ -29,6 +29,10 @@ int clear_held(PyObject* self) {
   return 0;
 }
 
+std::string describe(const std::string& title, const CompiledModel& model) {
+  return python::describe(title, ports_of(model.inputs()), ports_of(model.outputs()));
+}
+
 /// Defines `get_<role>_tensor`, `set_<role>_tensor`, `set_<role>_tensors` and `<role>_tensors`.
 template <bool IsInput>
 void def_tensors(nb::class_<Request>& type, const std::string& role) {
@@ -52,7 +56,8 @@ void def_tensors(nb::class_<Request>& type, const std::string& role) {
       .def((setter + "s").c_str(),
            [=](Request& self, const nb::dict& tensors) {
              for (const auto [index, tensor] : tensors) set(self, nb::cast<size_t>(index), nb::cast<Tensor>(tensor));
-           })
+           },
+           nb::arg(IsInput ? "inputs" : "outputs"))
       .def_prop_ro(("model_" + role + "s").c_str(), ports)
       .def_prop_ro((role + "_tensors").c_str(), [=](Request& self) {
         TensorVector tensors(ports(self).size());
@@ -105,18 +110,22 @@ void bind_request(nb::class_<Request>& type) {
   type.def("set_input_tensors", [](Request& self, const TensorVector& items) { self.request.set_input_tensors(items); })
       .def("set_input_tensors",
            [](Request& self, size_t index, const TensorVector& items) { self.request.set_input_tensors(index, items); })
-      .def("set_tensors",
-           [](nb::handle self, const nb::dict& tensors) {
-             for (const auto [key, tensor] : tensors) self.attr("set_tensor")(key, tensor);
-           })
+      .def(
+          "set_tensors",
+          [](nb::handle self, const nb::dict& tensors) {
+            for (const auto [key, tensor] : tensors) self.attr("set_tensor")(key, tensor);
+          },
+          "inputs"_a)
       .def(
           "infer",
-          [](Request& self, nb::handle inputs, bool shares_inputs, bool shares_outputs) -> Results {
+          [](Request& self, nb::handle inputs, bool shares_inputs, bool shares_outputs,
+             bool /*decodes_strings*/) -> Results {
             self.feed(inputs, shares_inputs);
             self.infer();
             return self.results(shares_outputs);
           },
-          "inputs"_a = nb::none(), "share_inputs"_a = false, "share_outputs"_a = false)
+          "inputs"_a = nb::none(), "share_inputs"_a = false, "share_outputs"_a = false, nb::kw_only(),
+          "decode_strings"_a = true)
       .def(
           "start_async",
           [](Request& self, nb::handle inputs, const nb::object& userdata, bool shares_inputs) {
@@ -143,24 +152,34 @@ void bind_request(nb::class_<Request>& type) {
       .def_ro("latency", &Request::latency_ms, "Of the last inference, in milliseconds.")
       .def("query_state", [](Request& self) { return self.request.query_state(); })
       .def("reset_state", [](Request& self) { self.request.reset_state(); })
-      .def("get_compiled_model", [](const Request& self) { return new Compiled(self.model); });
+      .def("get_compiled_model", [](const Request& self) { return new Compiled(self.model); })
+      .def("__repr__", [](const Request& self) { return describe("InferRequest:", self.model); });
   def_getter(type, "profiling_info", [](const Request& self) { return self.request.get_profiling_info(); });
 }
 
 void bind_compiled(nb::class_<Compiled>& type) {
   def_ports(type, [](const Compiled& self) -> const CompiledModel& { return self.model; });
   type.def(
+          "__init__", [](Compiled* self, const Compiled& other) { new (self) Compiled(other.model); }, "other"_a,
+          "Another handle to the same model, as a subclass needs. It has state of its own.")
+      .def("__repr__", [](const Compiled& self) { return describe("CompiledModel:", self.model); })
+      .def(
           "__call__",
-          [](Compiled& self, nb::handle inputs, bool shares_inputs, bool /*shares_outputs*/) -> Results {
-            return self.call(inputs, shares_inputs);
-          },
-          "inputs"_a = nb::none(), "share_inputs"_a = true, "share_outputs"_a = false,
+          [](Compiled& self, nb::handle inputs, bool shares_inputs, bool /*shares_outputs*/,
+             bool /*decodes_strings*/) -> Results { return self.call(inputs, shares_inputs); },
+          "inputs"_a = nb::none(), "share_inputs"_a = true, "share_outputs"_a = false, nb::kw_only(),
+          "decode_strings"_a = true,
           "Runs the model. Any number of threads may call it at once, and no call changes another's results.")
       .def(
           "infer_new_request",
           [](const Compiled& self, nb::handle inputs) -> Results { return Request(self.model).call(inputs, true); },
           "inputs"_a = nb::none())
-      .def("create_infer_request", [](const Compiled& self) { return new Request(self.model); })
+      .def("create_infer_request",
+           [](const Compiled& self) {
+             auto request = std::make_unique<Request>(self.model);
+             request->keep_input_tensors();
+             return request.release();
+           })
       .def("release_memory", [](const Compiled& self) { self.model.release_memory(); })
       .def("query_state", &Compiled::query_state)
       .def("reset_state",
@@ -194,9 +213,10 @@ void bind_requests(nb::module_& module) {
   static const std::array<PyType_Slot, 3> collected{
       {{Py_tp_traverse, reinterpret_cast<void*>(visit_held)}, {Py_tp_clear, reinterpret_cast<void*>(clear_held)}}};
   bind_details(module);
-  nb::class_<Request> request(module, "InferRequest", nb::type_slots(collected.data()),
-                              "One set of bound tensors and working memory.");
-  nb::class_<Compiled> compiled(module, "CompiledModel", "A model that is ready to run on a device.");
+  nb::class_<Request> request(module, "InferRequest", nb::type_slots(collected.data()), nb::dynamic_attr(),
+                              nb::is_weak_referenceable(), "One set of bound tensors and working memory.");
+  nb::class_<Compiled> compiled(module, "CompiledModel", nb::dynamic_attr(), nb::is_weak_referenceable(),
+                                "A model that is ready to run on a device.");
   bind_request(request);
   bind_compiled(compiled);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(Request::finish_all));

@@ -87,7 +87,15 @@ Tensor reinterpreted(nb::handle array, const Shape& shape, element::Type type) {
 }
 
 Tensor tensor_from(nb::handle first, nb::handle second, nb::handle third, bool shares_memory) {
-  if (nb::isinstance<Port>(first)) return Tensor(Output<const Node>(nb::cast<Port>(first)));
+  if (nb::isinstance<Port>(first)) {
+    const Output<const Node> port = nb::cast<Port>(first);
+    if (second.is_none()) return Tensor(port);
+    const Tensor array = shared(second);
+    if (array.get_element_type() != port.get_element_type()) {
+      throw_exception("An array of ", array.get_element_type(), " cannot be shared as ", port, ".");
+    }
+    return port.get_partial_shape().is_static() ? reinterpreted(second, port.get_shape(), {}) : array;
+  }
   if (nb::isinstance<Tensor>(first) && !third.is_none())
     return {nb::cast<Tensor>(first), as<Shape>(second), as<Shape>(third)};
   if (second.is_none() || nb::isinstance<nb::bool_>(second)) {
@@ -109,6 +117,8 @@ Tensor copy_of(const Tensor& tensor) {
 Borrowed borrow(nb::handle array, element::Type type) {
   Borrowed view = nb::isinstance<Tensor>(array) ? Borrowed{nb::cast<Tensor>(array)} : view_of(array);
   if (view.tensor && (type.is_dynamic() || view.tensor.get_element_type() == type)) return view;
+  // NumPy would make a NaN of it.
+  if (array.is_none()) throw nb::type_error("An array is needed, not None.");
   if (type.is_static() && !is_plain(type)) throw_exception("An input of ", type, " must be given as a Tensor.");
   const nb::module_ numpy = nb::module_::import_("numpy");
   const nb::object dtype = type.is_static() ? nb::cast(type == element::bf16 ? element::f32 : type).attr("to_dtype")()
@@ -136,8 +146,8 @@ void bind_tensor(nb::module_& module) {
             new (self) Tensor(tensor_from(array, shape, type, shared_memory));
           },
           "array"_a, "shape"_a = nb::none(), "type"_a = nb::none(), nb::kw_only(), "shared_memory"_a = false,
-          "Tensor(array) copies unless shared_memory. Also: Tensor(type, shape), Tensor(port), Tensor(array, shape, "
-          "type) over the array's bytes, and Tensor(tensor, begin, end) for a region.")
+          "Tensor(array) copies unless shared_memory. Also: Tensor(type, shape), Tensor(port), Tensor(port, array) and "
+          "Tensor(array, shape, type) over the array's bytes, and Tensor(tensor, begin, end) for a region.")
       .def(
           "__init__",
           [](Tensor* self, nb::handle type, nb::handle shape) {
@@ -148,6 +158,12 @@ void bind_tensor(nb::module_& module) {
           "data", [](const Tensor& self) { return nb::borrow<Array>(array_of(self)); },
           "A view, which keeps its memory alive. bf16 shows as uint16.")
       .def("is_continuous", &Tensor::is_continuous)
+      .def("__copy__", [](const Tensor& self) { return Tensor(self); })
+      .def("__reduce__",
+           [](const Tensor& self) {
+             return nb::make_tuple(nb::type<Tensor>(),
+                                   nb::make_tuple(array_of(copy_of(self)), self.get_shape(), self.get_element_type()));
+           })
       .def("copy_to", &Tensor::copy_to, "target_tensor"_a)
       .def(
           "copy_from",

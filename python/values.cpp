@@ -23,6 +23,7 @@ std::vector<element::Type> all_types() {
 }
 
 element::Type type_from(nb::handle value) {
+  if (nb::isinstance<element::Type>(value)) return nb::cast<element::Type>(value);
   const bool is_text = nb::isinstance<nb::str>(value);
   const auto name = nb::cast<std::string>(is_text ? nb::borrow(value)
                                                   : nb::module_::import_("numpy").attr("dtype")(value).attr("name"));
@@ -37,7 +38,7 @@ Dimension dimension_from(nb::handle value) {
   if (nb::isinstance<nb::str>(value)) return Dimension(nb::cast<std::string>(value));
   if (!PySequence_Check(value.ptr())) return value.is_none() ? Dimension() : nb::cast<int64_t>(nb::int_(value));
   if (nb::len(value) != 2) throw_exception("A dimension is a size, or a pair of the least and the greatest size.");
-  return {nb::cast<int64_t>(value[0]), nb::cast<int64_t>(value[1])};
+  return {nb::cast<int64_t>(nb::int_(value[0])), nb::cast<int64_t>(nb::int_(value[1]))};
 }
 
 PartialShape shape_from(nb::handle value) {
@@ -46,6 +47,12 @@ PartialShape shape_from(nb::handle value) {
   PartialShape shape;
   for (const nb::handle size : value) shape.push_back(dimension_from(size));
   return shape;
+}
+
+/// Equal values hash alike, and a static size as the number that it equals.
+nb::object hashed_as(const auto& value) { return nb::cast(value.to_string()); }
+nb::object hashed_as(const Dimension& size) {
+  return size.is_static() ? nb::cast(size.get_length()) : nb::cast(size.to_string());
 }
 
 /// Defines a value that `from` makes of any object, and that is printed, compared and pickled by its text.
@@ -58,6 +65,7 @@ nb::class_<T> def_value(nb::module_& module, const char* name, From from) {
       .def("to_string", &T::to_string)
       .def("__str__", &T::to_string)
       .def("__repr__", [=](const T& self) { return std::string("<") + name + ": " + self.to_string() + ">"; })
+      .def("__hash__", [](const T& self) { return nb::hash(hashed_as(self)); })
       .def("__reduce__", [](const T& self) { return nb::make_tuple(nb::type<T>(), nb::make_tuple(self.to_string())); })
       .def(
           "__eq__",
@@ -89,8 +97,7 @@ void def_sequence(nb::class_<Sizes>& type, Item (*item_from)(nb::handle)) {
 void bind_type(nb::module_& module) {
   using element::Type;
   nb::class_<Type> type = def_value<Type>(module, "Type", type_from);
-  type.def("__hash__", [](Type self) { return static_cast<int>(static_cast<element::Type_t>(self)); })
-      .def("get_type_name", &Type::get_type_name)
+  type.def("get_type_name", &Type::get_type_name)
       .def("to_dtype", [](Type self) { return Anything(array_of(Tensor(self, {1})).attr("dtype")); })
       .def("is_real", &Type::is_real)
       .def("is_integral", &Type::is_integral)
@@ -98,6 +105,10 @@ void bind_type(nb::module_& module) {
       .def("is_signed", &Type::is_signed)
       .def("is_static", &Type::is_static)
       .def("is_dynamic", &Type::is_dynamic)
+      .def_prop_ro("real", &Type::is_real)
+      .def_prop_ro("integral", &Type::is_integral)
+      .def_prop_ro("integral_number", &Type::is_integral_number)
+      .def_prop_ro("signed", &Type::is_signed)
       .def_prop_ro("type_name", &Type::get_type_name);
   def_getter(type, "size", &Type::size);
   def_getter(type, "bitwidth", &Type::bitwidth);
@@ -117,6 +128,7 @@ void bind_shapes(nb::module_& module) {
       .def_prop_ro("is_dynamic", &Dimension::is_dynamic)
       .def("get_length", &Dimension::get_length)
       .def("__len__", &Dimension::get_length)
+      .def("same_scheme", [](const Dimension& self, nb::handle other) { return self == dimension_from(other); })
       .def("__int__", &Dimension::get_length)
       .def("compatible",
            [](const Dimension& self, nb::handle other) { return self.compatible(dimension_from(other)); });
@@ -135,6 +147,7 @@ void bind_shapes(nb::module_& module) {
       .def_prop_ro("is_dynamic", &PartialShape::is_dynamic)
       .def_prop_ro("rank", &PartialShape::rank)
       .def("compatible", [](const PartialShape& self, nb::handle other) { return self.compatible(shape_from(other)); })
+      .def("same_scheme", [](const PartialShape& self, nb::handle other) { return self == shape_from(other); })
       .def("get_dimension", [](const PartialShape& self, int64_t axis) { return self[axis]; })
       .def("to_shape", &PartialShape::to_shape)
       .def("get_shape", &PartialShape::get_shape)

@@ -64,6 +64,8 @@ class Model {
   void reshape(const std::map<size_t, PartialShape>& shapes);
   void reshape(const std::map<std::string, PartialShape>& shapes);
   void reshape(const std::map<Output<Node>, PartialShape>& shapes);
+  /// The same for the shapes and types that were set on its parameters.
+  void validate_nodes_and_infer_types();
 
   /// Makes an inner tensor an output too. It is given by its name, by its layer's name and output number, or
   /// as an output of one of `get_ops`.

@@ -118,6 +118,10 @@ namespace op::v0 {
 class Parameter : public Node {
  public:
   const char* get_type_name() const override { return "Parameter"; }
+
+  /// The model's other ports show these after `Model::validate_nodes_and_infer_types`.
+  void set_partial_shape(const PartialShape& shape);
+  void set_element_type(const element::Type& type);
 };
 
 class Result : public Node {

@@ -81,6 +81,9 @@ inline constexpr Property<bool> allow_shared_weights{
     "ALLOW_SHARED_WEIGHTS", "Accept a .bin that is longer than the model needs, as one that models share is."};
 inline constexpr Property<std::string> cache_dir{"CACHE_DIR",
                                                  "A folder that keeps the GPU's built programs; empty for none."};
+inline constexpr ReadOnlyProperty<bool> loaded_from_cache{
+    "LOADED_FROM_CACHE", "Whether compiling was skipped. It never is: the cache keeps only the GPU's programs."};
+inline constexpr Property<bool> enable_mmap{"ENABLE_MMAP", "Map a model's weights file into memory."};
 inline constexpr ReadOnlyProperty<std::map<std::string, uint64_t>> memory_statistics{
     "MEMORY_STATISTICS", "The bytes that a compiled model or a device holds: by purpose, in total, and at the peak."};
 inline constexpr Property<uint64_t> memory_limit{
@@ -90,6 +93,11 @@ inline constexpr Property<int> inference_num_threads{
     "INFERENCE_NUM_THREADS", "The most threads that a model runs on; 0 for all that the process may use."};
 inline constexpr Property<int> compilation_num_threads{"COMPILATION_NUM_THREADS",
                                                        "The most threads that compile a model; 0 for no limit."};
+
+enum class CacheMode { OPTIMIZE_SIZE, OPTIMIZE_SPEED };
+inline std::vector<std::string> enumerator_names(CacheMode /*of*/) { return {"OPTIMIZE_SIZE", "OPTIMIZE_SPEED"}; }
+
+inline constexpr Property<CacheMode> cache_mode{"CACHE_MODE", "Whether the cache leaves out a model's weights."};
 
 /// Only CORE pins. Streams keep to NUMA nodes and kinds of core in any case.
 enum class Affinity { NONE, CORE, NUMA, HYBRID_AWARE };
@@ -154,6 +162,8 @@ inline constexpr Property<std::string> keep_in_f32{
     "KEEP_IN_F32", "Layers that bf16 and f16 leave alone: names, with commas between them; * and ? are wildcards."};
 inline constexpr Property<float> activations_scale_factor{
     "ACTIVATIONS_SCALE_FACTOR", "Hold f16 tensors this many times smaller, for a model that overflows f16."};
+inline constexpr Property<uint64_t> dynamic_quantization_group_size{
+    "DYNAMIC_QUANTIZATION_GROUP_SIZE", "Round activations to bytes in groups of this size; 0 for not at all."};
 inline constexpr Property<bool> enable_cpu_pinning{"ENABLE_CPU_PINNING",
                                                    "Bind each thread to a core while it computes."};
 inline constexpr Property<bool> enable_hyper_threading{"ENABLE_HYPER_THREADING",

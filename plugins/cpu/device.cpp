@@ -134,7 +134,7 @@ class CpuDevice final : public runtime::Device {
  public:
   AnyMap properties() const override {
     const std::string threads = std::to_string(system::describe_processor().threads);
-    std::vector<std::string> capabilities{"FP32", "WINOGRAD"};
+    std::vector<std::string> capabilities{"FP32", "WINOGRAD", "EXPORT_IMPORT"};
     if (simd::extensions.has_bf16) capabilities.emplace_back("BF16");
     if (simd::multiplies_bytes) capabilities.emplace_back("INT8");
     return {{"FULL_DEVICE_NAME", system::processor_name()},

@@ -81,5 +81,7 @@ class AsyncInferQueue:
         with self._changed:
             if error is not None:
                 self._errors.append(error)
-            self._idle.append(index)
+            # It is there already if it was started directly, as queue[index].
+            if index not in self._idle:
+                self._idle.append(index)
             self._changed.notify_all()

@@ -1,7 +1,6 @@
 from collections.abc import Iterator, Mapping
-from typing import Any
 
-from numpy import ndarray
+from numpy import integer, ndarray
 
 from tannin._core import Output
 
@@ -16,7 +15,7 @@ class OVDict(Mapping[Output, ndarray]):
         self._arrays = arrays
 
     def __getitem__(self, key: Output | str | int) -> ndarray:
-        if isinstance(key, int) and -len(self._arrays) <= key < len(self._arrays):
+        if isinstance(key, (int, integer)) and -len(self._arrays) <= key < len(self._arrays):
             return self._arrays[key]
         if key in self._ports:
             return self._arrays[self._ports.index(key)]
@@ -44,25 +43,3 @@ class OVDict(Mapping[Output, ndarray]):
 
     def to_tuple(self) -> tuple[ndarray, ...]:
         return tuple(self._arrays)
-
-
-class Note:
-    """An entry of a model's rt_info: text, or a dict of more entries."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def get(self) -> Any:
-        return self.value
-
-    def astype(self, kind: type) -> Any:
-        return str(self.value).lower() in ("yes", "true", "1") if kind is bool else kind(self.value)
-
-    def aslist(self, kind: type = str) -> list[Any]:
-        return [kind(word) for word in (self.value.split() if isinstance(self.value, str) else self.value)]
-
-    def __eq__(self, other: object) -> bool:
-        return bool(self.value == (other.value if isinstance(other, Note) else other))
-
-    def __repr__(self) -> str:
-        return f"<Note: {self.value!r}>"

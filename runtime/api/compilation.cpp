@@ -96,6 +96,7 @@ Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap sett
   if (properties.contains(inference_num_threads.name())) properties[inference_num_threads.name()] = chosen.threads;
   properties[weights_precision.name()] = weight_types(graph);
   properties[model_name.name()] = graph.name;
+  properties[loaded_from_cache.name()] = false;
   properties[execution_devices.name()] = std::vector{device.name};
 
   const ProgramOptions how{.precision = precision_of(properties, graph), .is_rehearsal = options.is_rehearsal};

@@ -1,5 +1,6 @@
 // How a Model's layers stand for the nodes of its graph.
 
+#include "frontend/assembly.hpp"
 #include "runtime/api/model.hpp"
 #include "system/error.hpp"
 
@@ -36,7 +37,20 @@ ir::Graph ModelState::edited_graph() const {
 
 ir::Graph ModelState::snapshot() const {
   require(!is_runtime_model, "A runtime model can only be looked at and serialized. Use the model that was compiled.");
-  return edited_graph();
+  ir::Graph graph = edited_graph();
+  bool has_changed = false;
+  for (size_t i = 0; i < parameters.size(); ++i) {
+    const element::Type type = parameters[i]->get_element_type();
+    const PartialShape& shape = parameters[i]->get_partial_shape();
+    ir::Node& node = *graph.parameters[i];
+    if (type == node.outputs[0].fact.type && shape == ir::to_partial_shape(node.outputs[0].fact.shape)) continue;
+    node.attributes.set("element_type", type);
+    node.attributes.set("shape", shape);
+    has_changed = true;
+  }
+  if (has_changed)
+    with_context([] { return "A shape or type that was set on an input does not fit"; }, [&] { infer_again(graph); });
+  return graph;
 }
 
 void ModelState::adopt(ir::Graph graph, bool has_only_grown) {
@@ -85,6 +99,13 @@ OutputVector ModelState::inputs_of(const Node& layer) {
     ports.emplace_back(model->layer(*input.node), input.index);
   }
   return ports;
+}
+
+void infer_again(ir::Graph& graph) {
+  graph.infer();
+  for (const auto& node : graph.nodes()) {
+    for (const ir::Output& output : node->outputs) frontend::check_limits(output.fact.shape.value_or(ir::Dims()));
+  }
 }
 
 std::shared_ptr<Model> make_model(ir::Graph graph) {

@@ -93,14 +93,11 @@ void Model::reshape(const std::map<size_t, PartialShape>& shapes) {
              return fmt::format("{} to {}", state_->inputs.label(entry.first), entry.second);
            });
   };
-  with_context(place, [&] {
-    graph.infer();
-    for (const auto& node : graph.nodes()) {
-      for (const ir::Output& output : node->outputs) frontend::check_limits(output.fact.shape.value_or(ir::Dims()));
-    }
-  });
+  with_context(place, [&] { runtime::infer_again(graph); });
   state_->adopt(std::move(graph));
 }
+
+void Model::validate_nodes_and_infer_types() { state_->adopt(state_->snapshot()); }
 
 void Model::reshape(const PartialShape& shape) {
   reshape(std::map<size_t, PartialShape>{{state_->inputs.only(), shape}});

@@ -12,7 +12,8 @@ class ModelState : public std::enable_shared_from_this<ModelState> {
  public:
   /// A copy of the graph with those edits.
   ir::Graph edited_graph() const;
-  /// The same, to change, compile or save. Throws for a runtime model.
+  /// The same, to change, compile or save, with the shapes and types that were set on its parameters. Throws for a
+  /// runtime model.
   ir::Graph snapshot() const;
   /// Takes a snapshot that has been changed. Ports keep their identity by position; there may be more than before.
   /// Inner layers keep theirs if nodes have only been appended.
@@ -41,6 +42,8 @@ class ModelState : public std::enable_shared_from_this<ModelState> {
   mutable std::mutex layers_mutex_;
 };
 
+/// After a parameter has changed. Throws if a tensor would be past the limits.
+void infer_again(ir::Graph& graph);
 std::shared_ptr<Model> make_model(ir::Graph graph);
 /// Throws if the pointer is null.
 ModelState& state_of(const std::shared_ptr<const Model>& model);

@@ -75,6 +75,14 @@ Output<const Node> Node::output(size_t index) const {
   return {shared_from_this(), index};
 }
 
+void op::v0::Parameter::set_partial_shape(const PartialShape& shape) {
+  get_output_tensor(0) = {get_output_tensor(0).get_names(), get_element_type(), shape};
+}
+
+void op::v0::Parameter::set_element_type(const element::Type& type) {
+  get_output_tensor(0) = {get_output_tensor(0).get_names(), type, get_partial_shape()};
+}
+
 Tensor::Tensor(const Output<const Node>& port) : Tensor(port.get_element_type(), initial_shape(port)) {}
 
 Tensor::Tensor(const Output<const Node>& port, void* memory, const Strides& strides)

@@ -85,6 +85,8 @@ const std::vector<Row>& rows() {
       setting(log::level, log::Level::WARNING),
       setting(num_streams, streams::AUTO),
       setting(cache_dir, ""),
+      setting(cache_mode, CacheMode::OPTIMIZE_SIZE, {}, "the cache holds no weights"),
+      setting(enable_mmap, false, {}, "weights are read from their file as they are compiled"),
       {memory_limit.name(), memory_limit.help(), check_bytes, uint64_t{0}},
       setting(compilation_num_threads, 0),
       setting(hint::enable_cpu_pinning, false),
@@ -95,6 +97,7 @@ const std::vector<Row>& rows() {
       setting(hint::emulate_precision, false),
       setting(hint::keep_in_f32, ""),
       setting(hint::activations_scale_factor, 0),
+      setting(hint::dynamic_quantization_group_size, 0, {}, "activations stay as the model has them"),
       setting(hint::model_priority, hint::Priority::MEDIUM, {}, "all models have the same priority"),
       setting(gpu::enable_loop_unrolling, false, "GPU", "loops run as loops"),
       setting(gpu::hint::host_task_priority, hint::Priority::MEDIUM, "GPU", "all threads have the same priority"),
@@ -108,6 +111,7 @@ const std::vector<Row>& rows() {
       fact(range_for_streams),
       fact(range_for_async_infer_requests),
       fact(model_name),
+      fact(loaded_from_cache),
       fact(execution_devices),
       fact(optimal_number_of_infer_requests),
       fact(weights_precision),
@@ -206,6 +210,8 @@ AnyMap checked_settings(const AnyMap& properties, std::string_view kind) {
       for (const auto& [device, entries] : entry.second.as<AnyMap>()) add_section(checked, device, entries);
     } else if (entry.first.starts_with(section_key(""))) {
       add_section(checked, entry.first.substr(section_key("").size()), entry.second);
+    } else if (entry.first == "CPU" || entry.first == "GPU" || entry.first.starts_with("GPU.")) {
+      add_section(checked, entry.first, entry.second);
     } else {
       const auto place = [&] { return entry.first; };
       const auto modern = with_context(place, [&] { return modernized(entry.first, entry.second); });

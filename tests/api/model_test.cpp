@@ -53,6 +53,20 @@ TEST(Model, ReshapeShowsInOldPortsButNotInClonesOrCompiledModels) {
   EXPECT_EQ(output.get_shape(), Shape({4, 5, 6}));
 }
 
+TEST(Model, ShapesAndTypesSetOnParametersTakeEffect) {
+  Sketch sketch;
+  const auto model = model_of(sketch.giving({sketch.input({2, 6}).viewed({-1, 3})}));
+  const auto parameter = model->get_parameters()[0];
+  parameter->set_partial_shape({3, 3});
+  parameter->set_element_type(element::i32);
+  EXPECT_EQ(Core().compile_model(model, "CPU").output().get_shape(), Shape({3, 3}));
+  model->validate_nodes_and_infer_types();
+  EXPECT_EQ(model->output().get_shape(), Shape({3, 3}));
+  EXPECT_EQ(model->output().get_element_type(), element::i32);
+  parameter->set_partial_shape({2, 2});
+  EXPECT_THAT(error_of([&] { model->validate_nodes_and_infer_types(); }), mentions("set on an input", "[2,2]"));
+}
+
 TEST(Model, ABatchThatDoesNotFitNamesTheLayerAndChangesNothing) {
   Sketch sketch;
   const Term flat = sketch.input({1, 100, 32, 32}).viewed({1, 100, 1024});

@@ -1,12 +1,12 @@
 #!/usr/bin/env bash
 # check.sh DIST [WAY...]: installs Tannin outside the checkout in each way, and reads a digit on every device.
-# The ways are wheel, tarball, deb and git; git builds the last commit again.
+# The ways are wheel, tarball, deb, pip_git and cmake_git. The last two build the last commit again.
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")
-root=$here/../..
+root=$(realpath "$here/../..")
 dist=$(realpath "$1")
 ways=("${@:2}")
-[ ${#ways[@]} -gt 0 ] || ways=(wheel tarball deb git)
+[ ${#ways[@]} -gt 0 ] || ways=(wheel tarball deb pip_git cmake_git)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
@@ -30,7 +30,7 @@ runs_its_programs() {
 
 builds() {
   cmake -S "$here" -B "$1" --log-level=ERROR "${@:2}" >/dev/null
-  cmake --build "$1" --parallel "$(nproc)" >/dev/null
+  cmake --build "$1" --target classify --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" >/dev/null
   reads_a_digit "$1/classify"
 }
 
@@ -50,16 +50,21 @@ is_self_contained() {
     grep '=>' | grep -vE "=> $scratch|lib(c|m|z|dl|pthread|gcc_s|stdc\+\+|OpenCL)\.so"
 }
 
+# serves_python FOLDER WHAT_TO_INSTALL
+serves_python() {
+  "${PYTHON:-python3}" -m venv "$1"
+  "$1/bin/pip" install --quiet --disable-pip-version-check "$2" pytest
+  runs_its_programs "$1/bin"
+  "$1/bin/python" -m pytest --quiet "$root"/tests/python/test_{arrays,lifetimes}.py
+}
+
 wheel() {
-  "${PYTHON:-python3}" -m venv env
-  env/bin/pip install --quiet --disable-pip-version-check "$dist"/*.whl pytest
-  runs_its_programs env/bin
+  serves_python env "$dist"/*.whl
   local package=(env/lib/python*/site-packages/tannin)
   is_self_contained "$scratch/${package[0]}"
   if nm -DC --defined-only "${package[0]}"/{_core*,lib/*}.so | grep -E ' [A-Za-z] ' | grep -vE 'tannin|PyInit__core'; then
     return 1
   fi
-  env/bin/python -m pytest --quiet "$root"/tests/python/test_{arrays,lifetimes}.py
 }
 
 tarball() {
@@ -76,9 +81,11 @@ deb() {
   serves_cpp usr
 }
 
-git() { builds fetched -DTANNIN_URL="file://$(realpath "$root")"; }
+pip_git() { serves_python env-from-git "git+file://$root"; }
+
+cmake_git() { builds fetched -DTANNIN_URL="file://$root"; }
 
 for way in "${ways[@]}"; do
-  printf '\n== From the %s\n' "$way"
+  printf '\n== %s\n' "$way"
   "$way"
 done

@@ -1,7 +1,9 @@
 """Knows nothing of Tannin but its name: `drop_in.py openvino` and `drop_in.py tannin` both print expected.txt."""
 
+import copy
 import importlib
 import sys
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +12,7 @@ ov = importlib.import_module(sys.argv[1])
 preprocess = importlib.import_module(sys.argv[1] + ".preprocess")
 props = importlib.import_module(sys.argv[1] + ".properties")
 hints = importlib.import_module(sys.argv[1] + ".properties.hint")
+types = importlib.import_module(sys.argv[1] + ".utils.types")
 
 TESTS = Path(__file__).resolve().parents[1]
 MODELS = TESTS / "drop_in" / "models"
@@ -175,8 +178,51 @@ def try_properties():
     keys = "NUM_STREAMS", "INFERENCE_NUM_THREADS", "INFERENCE_PRECISION_HINT", "EXECUTION_DEVICES"
     show("In force", *map(compiled.get_property, keys))
     show("Hint", core.get_property("CPU", hints.performance_mode) == hints.PerformanceMode.LATENCY)
+    compiled = core.compile_model(MODELS / "pair.xml", "AUTO:CPU", {"CPU": {"NUM_STREAMS": 2}})
+    show("For one device", compiled([A, B])[0])
     show("Unknown", outcome(lambda: core.set_property("CPU", {"NUM_STREAM": 1})))
 
 
-for part in (try_values, try_models, try_inputs, try_state, try_queue, try_preprocessing, try_properties):
-    part()
+def try_editing():
+    with core.read_model(MODELS / "pair.xml") as model:
+        show("Printed", model.inputs, str(model).count("type: f32"))
+        for port in model.inputs:
+            port.get_node().set_partial_shape(ov.PartialShape([-1, 3]))
+            port.get_node().set_element_type(ov.Type.i32)
+        model.validate_nodes_and_infer_types()
+        show("Edited", model.get_output_partial_shape(1), types.get_dtype(model.get_output_element_type(1)))
+        show("Places", model.get_parameter_index(model.get_parameters()[1]), model.get_result_index(model.output(1)))
+        model.set_rt_info(0.5, ["model_info", "threshold"])
+        model.get_rt_info()["version"] = "2"
+        show("Notes", model.rt_info["author"]["name"].astype(str), model.get_rt_info("version").astype(int))
+        show("Threshold", model.get_rt_info(["model_info", "threshold"]).astype(float))
+        show("Integers", core.compile_model(model, "CPU")([A[:1], B[:1]])[1])
+
+
+def try_wrapping():
+    class Recorder(ov.CompiledModel):
+        def __init__(self, compiled):
+            super().__init__(compiled)
+            self.inputs_seen = []
+
+        def __call__(self, inputs):
+            self.inputs_seen.append(copy.deepcopy(inputs))
+            return super().__call__(inputs, decode_strings=False)
+
+    compiled = core.compile_model(MODELS / "pair.xml", "CPU", {props.enable_mmap: False})
+    compiled.label = "pair"
+    recorder, tensor = Recorder(compiled), ov.Tensor(compiled.input(0), A.copy())
+    show("Recorded", recorder([tensor, B])[1], weakref.ref(compiled)().label)
+    tensor.data[:] = 0
+    show("A deep copy", recorder.inputs_seen[0][0].data, compiled.get_property(props.loaded_from_cache))
+
+    request = compiled.create_infer_request()
+    bound = request.get_input_tensor(0)
+    request.infer([A, B])
+    bound.data[0] = 1
+    show("Still bound", bound.data, request.infer()[1])
+
+
+for name, part in list(globals().items()):
+    if name.startswith("try_"):
+        part()

@@ -43,6 +43,21 @@ def test_tensors_hold_any_numbers(array):
     np.testing.assert_array_equal(ov.Tensor(array).data, array.astype(array.dtype.newbyteorder("=")), strict=True)
 
 
+@pytest.mark.parametrize("kind", [ov.Type.f32, ov.Type.bf16, ov.Type.u4, ov.Type.boolean])
+def test_tensors_pickle(kind):
+    tensor = ov.Tensor(kind, [2, 3])
+    tensor.data[:] = 1
+    twin = pickle.loads(pickle.dumps(tensor))
+    assert (twin.element_type, twin.shape, twin.data.tolist()) == (kind, [2, 3], tensor.data.tolist())
+
+
+def test_the_old_package_name_has_the_modules_too():
+    from tannin.runtime.properties.hint import PerformanceMode
+    from tannin.runtime.utils.data_helpers import OVDict
+
+    assert (PerformanceMode.LATENCY, OVDict) == (ov.properties.hint.PerformanceMode.LATENCY, ov.OVDict)
+
+
 def test_what_cannot_be_shared_or_held_is_refused():
     for array in (np.frombuffer(b"1234", np.uint8), np.arange(3)[::-1]):
         with pytest.raises(RuntimeError, match="can be shared"):
@@ -51,6 +66,13 @@ def test_what_cannot_be_shared_or_held_is_refused():
         ov.Tensor(np.array(["text"]))
     with pytest.raises(RuntimeError, match="16 bytes"):
         ov.Tensor(np.zeros(3, np.float32), [4], ov.Type.f32)
+
+
+def test_values_of_the_wrong_type_are_refused(model):
+    compiled = ov.compile_model(model("pair"), "CPU")
+    for inputs in ([None, ONES], {-1: ONES}):
+        with pytest.raises(TypeError):
+            compiled(inputs)
 
 
 def test_bf16_ports_take_floats(model):

@@ -1,5 +1,6 @@
 import gc
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -40,6 +41,18 @@ def test_a_queue_raises_errors_and_goes_on(model):
     queue.start_async([ONES, ONES], calls)
     queue.wait_all()
     assert calls == [1]
+
+
+def test_a_queue_is_not_confused_by_a_request_started_directly(model):
+    queue = ov.AsyncInferQueue(ov.compile_model(model("pair"), "CPU"), 1)
+    queue[0].start_async([ONES, ONES])
+    queue[0].wait()
+    answers = []
+    queue.set_callback(lambda request, _: (time.sleep(0.01), answers.append(request.results[1].max())))
+    for number in range(3):
+        queue.start_async([ONES * number, ONES])
+    queue.wait_all()
+    assert answers == [0, 1, 2]
 
 
 def test_a_dropped_request_still_calls_back_and_is_then_collected(model):

@@ -1,6 +1,7 @@
 """With the packages of requirements-neighbours.txt."""
 
 import itertools
+from collections import UserDict
 
 import numpy as np
 import pytest
@@ -27,6 +28,24 @@ def test_a_module_converts_with_dynamic_axes():
     x, gain = torch.rand(5, 4), torch.rand(8)
     results = ov.compile_model(model, "CPU")({"x": x, "gain": gain})
     np.testing.assert_allclose(results[0], module.eval()(x, gain).detach(), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("example", "shapes"),
+    [
+        (None, [("x", [-1, 4], np.float32), ("gain", [8])]),
+        (None, [[-1, 4], ov.Shape([8])]),
+        ([torch.rand(1, 4), torch.rand(8)], [-1, 4]),
+        (UserDict(gain=torch.rand(8), x=torch.rand(2, 4)), {"x": ("[1..9,4]", ov.Type.f64)}),
+    ],
+)
+@pytest.mark.parametrize("is_script", [False, True])
+def test_inputs_are_described_as_for_openvino(example, shapes, is_script):
+    module = Mixer().eval()
+    x, gain = torch.rand(5, 4), torch.rand(8)
+    model = ov.convert_model(torch.jit.trace(module, (x, gain)) if is_script else module, example, shapes)
+    results = ov.compile_model(model, "CPU")({"x": x, "gain": gain})
+    np.testing.assert_allclose(results[0], module(x, gain).detach(), atol=1e-6)
 
 
 def test_dlpack_shares_both_ways():

@@ -18,6 +18,11 @@ class Affinity(StrEnum):
     HYBRID_AWARE = "HYBRID_AWARE"
 
 
+class CacheMode(StrEnum):
+    OPTIMIZE_SIZE = "OPTIMIZE_SIZE"
+    OPTIMIZE_SPEED = "OPTIMIZE_SPEED"
+
+
 supported_properties = Key("SUPPORTED_PROPERTIES")
 available_devices = Key("AVAILABLE_DEVICES")
 caching_properties = Key("CACHING_PROPERTIES")
@@ -34,6 +39,9 @@ memory_statistics = Key("MEMORY_STATISTICS")
 memory_limit = Key("MEMORY_LIMIT")
 precision_kernels = Key("PRECISION_KERNELS")
 cache_dir = Key("CACHE_DIR")
+cache_mode = Key("CACHE_MODE")
+loaded_from_cache = Key("LOADED_FROM_CACHE")
+enable_mmap = Key("ENABLE_MMAP")
 enable_profiling = Key("PERF_COUNT")
 inference_num_threads = Key("INFERENCE_NUM_THREADS")
 compilation_num_threads = Key("COMPILATION_NUM_THREADS")

@@ -20,6 +20,7 @@ class Priority(StrEnum):
     LOW = "LOW"
     MEDIUM = "MEDIUM"
     HIGH = "HIGH"
+    DEFAULT = MEDIUM
 
 
 class SchedulingCoreType(StrEnum):
@@ -35,6 +36,7 @@ inference_precision = Key("INFERENCE_PRECISION_HINT")
 emulate_precision = Key("EMULATE_PRECISION")
 keep_in_f32 = Key("KEEP_IN_F32")
 activations_scale_factor = Key("ACTIVATIONS_SCALE_FACTOR")
+dynamic_quantization_group_size = Key("DYNAMIC_QUANTIZATION_GROUP_SIZE")
 enable_cpu_pinning = Key("ENABLE_CPU_PINNING")
 enable_hyper_threading = Key("ENABLE_HYPER_THREADING")
 scheduling_core_type = Key("SCHEDULING_CORE_TYPE")

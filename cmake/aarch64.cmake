@@ -1,0 +1,6 @@
+# A toolchain file for 64-bit Arm, with Debian's cross compiler and its :arm64 libraries. Tests run under qemu-user.
+
+set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_SYSTEM_PROCESSOR aarch64)
+set(CMAKE_CXX_COMPILER aarch64-linux-gnu-g++)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64)

@@ -1,0 +1,1 @@
+from tannin._results import OVDict as OVDict

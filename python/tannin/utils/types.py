@@ -1,0 +1,4 @@
+from tannin._core import Type
+
+get_dtype = Type.to_dtype
+get_element_type = Type
