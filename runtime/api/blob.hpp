@@ -1,7 +1,14 @@
 #pragma once
 
-// What `export_model` writes: a line that names the format, then the settings, the .xml, the .bin and (since format 2)
-// the device's binaries, each after its length in 8 bytes. A blob may lie in the middle of a stream.
+// What `export_model` writes. A blob may lie in the middle of a stream.
+//
+//   "Tannin model, format 3\n"
+//   a checksum of the settings, the .xml and the length of the .bin    since format 3
+//   the settings, the .xml and the .bin, each after its length
+//   a checksum of the .bin                                             since format 3
+//   the device's binaries, after their length                          since format 2
+//
+// Lengths and checksums take 8 bytes, little-endian.
 
 #include <iosfwd>
 

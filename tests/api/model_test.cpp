@@ -192,6 +192,19 @@ TEST_F(Saving, AnExportedModelImportsOnAnyDeviceWithItsSettings) {
   }
 }
 
+TEST_F(Saving, AnExportWithAnyByteChangedIsRefused) {
+  std::stringstream stream;
+  Core().compile_model(layer_with_weights(-1, 1), "CPU").export_model(stream);
+  const std::string blob = stream.str();
+  // The CPU's binaries, which are none, are only dropped: their length and checksum end the blob.
+  for (size_t position = 0; position < blob.size() - 16; position += position < 64 ? 1 : 37) {
+    std::string damaged = blob;
+    damaged[position] ^= 1;
+    stream = std::stringstream(damaged);
+    ASSERT_THAT(error_of([&] { Core().import_model(stream, "CPU"); }), mentions("export")) << position;
+  }
+}
+
 TEST_F(Saving, AnExportOfALaterFormatSaysSo) {
   std::stringstream stream("Tannin model, format 9\n");
   EXPECT_THAT(error_of([&] { Core().import_model(stream, "CPU"); }), mentions("later version"));

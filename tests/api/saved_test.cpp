@@ -26,7 +26,7 @@ TEST(SavedEarlier, AnIrOfFormatOneOpens) {
 }
 
 TEST(SavedEarlier, AnExportOfEachFormatOpensWithItsSettings) {
-  for (const std::string format : {"1", "2"}) {
+  for (const std::string format : {"1", "2", "3"}) {
     std::ifstream stream(PROJECT_FOLDER "/tests/api/saved/format_" + format + ".blob", std::ios::binary);
     const CompiledModel model = Core().import_model(stream, "CPU");
     EXPECT_TRUE(model.get_property(enable_profiling));
