@@ -7,7 +7,7 @@
 #include <span>
 
 #include "analysis/difference.hpp"
-#include "analysis/printable.hpp"
+#include "analysis/html.hpp"
 
 namespace tannin::analysis {
 namespace {

@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analysis/difference.hpp"
-#include "analysis/printable.hpp"
+#include "tannin/printable.hpp"
 
 namespace tannin::analysis {
 namespace {

@@ -1,10 +1,10 @@
-#include "analysis/printable.hpp"
 #include "runtime/api/compilation.hpp"
 #include "runtime/api/model.hpp"
 #include "runtime/api/properties.hpp"
 #include "runtime/forecast.hpp"
 #include "system/error.hpp"
 #include "tannin/analysis.hpp"
+#include "tannin/printable.hpp"
 
 namespace tannin::analysis {
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <span>
 
-#include "analysis/printable.hpp"
+#include "analysis/html.hpp"
 #include "system/error.hpp"
 #include "system/room.hpp"
 #include "system/text.hpp"

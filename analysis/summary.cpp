@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/printable.hpp"
 #include "frontend/numbers.hpp"
 #include "ir/ops/control.hpp"
 #include "ir/work.hpp"
@@ -10,6 +9,7 @@
 #include "system/room.hpp"
 #include "system/text.hpp"
 #include "tannin/analysis.hpp"
+#include "tannin/printable.hpp"
 
 namespace tannin::analysis {
 namespace {

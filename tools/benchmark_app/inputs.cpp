@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <random>
 
+#include "tannin/printable.hpp"
 #include "tools/benchmark_app/picture.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/inputs.hpp"
 #include "tools/kit/npy.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools::benchmark {
 namespace {

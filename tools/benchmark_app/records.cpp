@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "tannin/printable.hpp"
 #include "tannin/properties.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools::benchmark {
 namespace {

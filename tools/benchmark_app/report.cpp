@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "tannin/printable.hpp"
 #include "tools/kit/process.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools::benchmark {
 namespace {

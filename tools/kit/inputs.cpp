@@ -1,7 +1,7 @@
 #include "tools/kit/inputs.hpp"
 
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools {
 namespace {

@@ -1,9 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "tannin/core.hpp"
+#include "tannin/printable.hpp"
 #include "tools/kit/command_line.hpp"
 #include "tools/kit/failure.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "tannin/comparison.hpp"
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
-#include "tools/kit/text.hpp"
 #include "tools/tannin/commands.hpp"
 #include "tools/tannin/input_files.hpp"
 #include "tools/tannin/npz.hpp"

@@ -1,8 +1,8 @@
 #include "tannin/compression.hpp"
 #include "tannin/core.hpp"
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/inputs.hpp"
-#include "tools/kit/text.hpp"
 #include "tools/tannin/commands.hpp"
 
 namespace tannin::tools {

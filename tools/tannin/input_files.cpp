@@ -1,8 +1,8 @@
 #include "tools/tannin/input_files.hpp"
 
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/npy.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools {
 

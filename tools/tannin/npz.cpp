@@ -5,10 +5,10 @@
 #include <array>
 #include <istream>
 
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/npy.hpp"
-#include "tools/kit/text.hpp"
 
 namespace tannin::tools {
 namespace {

@@ -1,8 +1,8 @@
 #include "tannin/core.hpp"
+#include "tannin/printable.hpp"
 #include "tools/kit/failure.hpp"
 #include "tools/kit/files.hpp"
 #include "tools/kit/npy.hpp"
-#include "tools/kit/text.hpp"
 #include "tools/tannin/commands.hpp"
 #include "tools/tannin/input_files.hpp"
 
