@@ -12,11 +12,6 @@
 namespace tannin {
 namespace {
 
-std::shared_ptr<void> allocate(size_t bytes) {
-  const auto memory = std::make_shared<system::Memory>(bytes);
-  return {memory, memory->data()};
-}
-
 bool has_gaps(element::Type type, const Shape& shape, const Strides& strides) {
   size_t dense = type.size();
   for (size_t axis = strides.size(); axis-- > 0; dense *= shape[axis]) {
@@ -54,7 +49,7 @@ struct Tensor::Storage {
 };
 
 Tensor::Tensor(element::Type type, const Shape& shape)
-    : Tensor(type, shape, allocate(ir::byte_size(type, shape_size(shape)))) {
+    : Tensor(type, shape, system::shared_memory(ir::byte_size(type, shape_size(shape)))) {
   storage_->may_reallocate = true;
 }
 
@@ -133,7 +128,7 @@ void Tensor::set_shape(const Shape& shape) {
     require(self.may_reallocate,
             "A tensor on the caller's memory, which has {} bytes, cannot take the shape {}, which needs {}.",
             self.capacity, shape, bytes);
-    self.data = allocate(bytes);
+    self.data = system::shared_memory(bytes);
     self.capacity = bytes;
   }
   self.shape = shape;

@@ -2,6 +2,7 @@
 
 #include <malloc.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstdint>
 #include <cstdlib>
@@ -15,15 +16,17 @@ namespace {
 
 constexpr size_t huge_page = size_t{2} << 20;
 constexpr size_t largest_block = size_t{1} << 46;
+// Aligning a block takes glibc several times as long as a plain allocation, and leaves holes in its heap.
+constexpr size_t largest_padded_block = 4096;
 
-// Mapped memory has no red zones, so under AddressSanitizer every block comes from the heap.
-bool is_mapped([[maybe_unused]] size_t bytes) {
+// Mapped memory and padding have no red zones, so under AddressSanitizer every block is an exact one from the heap.
 #ifdef __SANITIZE_ADDRESS__
-  return false;
+constexpr bool has_red_zones = true;
 #else
-  return bytes >= huge_page;
+constexpr bool has_red_zones = false;
 #endif
-}
+
+bool is_mapped(size_t bytes) { return !has_red_zones && bytes >= huge_page; }
 
 // Address space for a block that starts on a huge page. The untouched slack costs no memory.
 size_t reserved(size_t bytes) { return (bytes + huge_page - 1) / huge_page * huge_page; }
@@ -52,6 +55,12 @@ void* allocate(size_t bytes) {
   return posix_memalign(&block, Memory::alignment, bytes == 0 ? 1 : bytes) == 0 ? block : nullptr;
 }
 
+// The deleter of a shared block, by which `discard_tail` knows one.
+struct Owner {
+  Memory memory;
+  void operator()(void* /*block*/) { memory = {}; }
+};
+
 }  // namespace
 
 Memory::Memory(size_t bytes) : block_(static_cast<std::byte*>(allocate(bytes)), Release{bytes}) {
@@ -78,6 +87,24 @@ void Memory::Release::operator()(std::byte* block) const {
   } else {
     std::free(block);
   }
+}
+
+std::shared_ptr<void> shared_memory(size_t bytes) {
+  if (bytes > largest_padded_block || has_red_zones) {
+    Memory memory(bytes);
+    std::byte* block = memory.data();
+    return {block, Owner{std::move(memory)}};
+  }
+  const auto padded = std::make_shared_for_overwrite<std::byte[]>(bytes + Memory::alignment);
+  return {padded, padded.get() + -reinterpret_cast<uintptr_t>(padded.get()) % Memory::alignment};
+}
+
+void discard_tail(const std::shared_ptr<void>& block, size_t kept_bytes) {
+  const Owner* owner = std::get_deleter<Owner>(block);
+  if (owner == nullptr || !is_mapped(owner->memory.size())) return;
+  const auto page = static_cast<size_t>(getpagesize());
+  const size_t start = (kept_bytes + page - 1) / page * page;
+  if (start < owner->memory.size()) madvise(owner->memory.data() + start, owner->memory.size() - start, MADV_DONTNEED);
 }
 
 void prefer_huge_pages(std::span<std::byte> block) {

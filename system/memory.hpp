@@ -29,6 +29,12 @@ class Memory {
   std::unique_ptr<std::byte, Release> block_;
 };
 
+/// The same for a tensor. Most are tiny, and take one allocation together with their count of owners.
+std::shared_ptr<void> shared_memory(size_t bytes);
+/// Hands the pages after the first `kept_bytes` back to the system, if `shared_memory` mapped the block. They stay
+/// usable, but lose their contents.
+void discard_tail(const std::shared_ptr<void>& block, size_t kept_bytes);
+
 /// Asks for huge pages, which make access some percent faster. Memory that is already filled is merged into them
 /// slowly, in the background. That suits weights, since in a virtual machine that hands free memory back to its host, a
 /// huge page is several times slower to touch first than the ordinary ones that it stands for.

@@ -1,12 +1,21 @@
 #include "runtime/api/binding.hpp"
 
+#include <utility>
+
 #include "system/error.hpp"
+#include "system/memory.hpp"
 
 namespace tannin::runtime {
 
 void Binding::set(const Tensor& tensor) {
   tensor_ = tensor;
   items_.clear();
+  is_own_ = false;
+}
+
+void Binding::adopt(const Tensor& tensor) {
+  set(tensor);
+  is_own_ = true;
 }
 
 void Binding::set_batch(const TensorVector& items) {
@@ -45,8 +54,17 @@ const Tensor& Binding::output() {
 }
 
 void Binding::deliver(const Tensor& written) {
-  if (!tensor_) tensor_ = written;
+  if (!tensor_) adopt(written);
   if (!tensor_.is_continuous()) written.copy_to(tensor_);
+  if (!is_own_) return;
+  const size_t kept = surplus_.bytes_to_hold(touched_bytes_, tensor_.get_byte_size());
+  if (kept < std::exchange(touched_bytes_, kept)) system::discard_tail(tensor_.share_data(), kept);
+}
+
+void Binding::trim() {
+  if (!is_own_) return;
+  touched_bytes_ = tensor_.get_byte_size();
+  system::discard_tail(tensor_.share_data(), touched_bytes_);
 }
 
 Tensor dense(const Tensor& tensor) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/surplus.hpp"
 #include "tannin/tensor.hpp"
 
 namespace tannin::runtime {
@@ -8,6 +9,8 @@ namespace tannin::runtime {
 class Binding {
  public:
   void set(const Tensor& tensor);
+  /// For one that the request has allocated.
+  void adopt(const Tensor& tensor);
   /// Items of one shape, to be joined along axis 0.
   void set_batch(const TensorVector& items);
 
@@ -19,8 +22,12 @@ class Binding {
   const Tensor& input();
   /// What an inference is to write; an empty handle if it is to allocate that.
   const Tensor& output();
-  /// Takes what it wrote.
+  /// Takes what it wrote. If that is the request's own, its surplus goes back to the system in time; it does not move.
   void deliver(const Tensor& written);
+  /// For an output: gives back the surplus now.
+  void trim();
+  /// Frees the dense copy, until it is needed again.
+  void drop_stand_in() { stand_in_ = {}; }
 
  private:
   Tensor& stand_in(element::Type type, const Shape& shape);
@@ -28,6 +35,10 @@ class Binding {
   Tensor tensor_;
   TensorVector items_;
   Tensor stand_in_;
+  bool is_own_ = false;
+  /// How much of an own output's memory has been written and not given back.
+  size_t touched_bytes_ = 0;
+  Surplus surplus_;
 };
 
 /// The tensor itself, or a copy if it has gaps.

@@ -27,7 +27,11 @@ Request::~Request() {
 
 void Request::release_memory() {
   try {
-    when_idle(&Executor::release_memory);
+    const auto lock = job_.hold();
+    executor_.release_memory();
+    for (auto* bindings : {&input_bindings_, &output_bindings_})
+      std::ranges::for_each(*bindings, &Binding::drop_stand_in);
+    std::ranges::for_each(output_bindings_, &Binding::trim);
   } catch (const Busy&) {  // NOLINT(bugprone-empty-catch): it needs what it holds.
   }
 }
@@ -55,7 +59,7 @@ Binding& Request::allocated(Slot slot) {
   };
   const Tensor tensor = with_context([&] { return ports(slot).label(slot.position); }, make);
   if (tensor.get_size() != 0) std::memset(tensor.data(), 0, tensor.get_byte_size());
-  bound.set(tensor);
+  bound.adopt(tensor);
   return bound;
 }
 

@@ -5,17 +5,11 @@
 #include <utility>
 
 namespace tannin::runtime {
-namespace {
-
-// Less is not worth giving back.
-constexpr size_t least_surplus = 1 << 20;
-constexpr int most_patience = 1024;
-
-}  // namespace
 
 Address Allocation::reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact) {
   bytes = std::max<size_t>(bytes, 1);
-  if (!is_exact) bytes = bytes > size() ? grown_size(backend, bytes) : kept_size(bytes);
+  if (!is_exact) bytes = surplus_.bytes_to_hold(size(), bytes);
+  if (!is_exact && bytes > size()) bytes = grown_size(backend, bytes);
   if (bytes == size()) return address();
   if (buffer_ && buffer_->resize(bytes)) {
     adopt(std::move(buffer_));
@@ -26,20 +20,9 @@ Address Allocation::reserve(Backend& backend, size_t bytes, Purpose purpose, boo
   return address();
 }
 
-size_t Allocation::grown_size(const Backend& backend, size_t bytes) {
-  if (std::exchange(has_shrunk_, false)) patience_ = std::min(4 * patience_, most_patience);
-  small_uses_ = 0;
+size_t Allocation::grown_size(const Backend& backend, size_t bytes) const {
   const size_t ample = std::min(size() + size() / 8, backend.largest_buffer());
   return ample > bytes && ample - size() <= backend.ledger()->room_for(ample).free() ? ample : bytes;
-}
-
-size_t Allocation::kept_size(size_t bytes) {
-  largest_small_use_ = small_uses_ == 0 ? bytes : std::max(largest_small_use_, bytes);
-  small_uses_ = bytes <= size() / 2 && size() - bytes >= least_surplus ? small_uses_ + 1 : 0;
-  if (small_uses_ < patience_ * uses_in_a_run_) return size();
-  small_uses_ = 0;
-  has_shrunk_ = true;
-  return largest_small_use_;
 }
 
 Address Allocation::borrow(Backend& backend, std::span<std::byte> memory) {

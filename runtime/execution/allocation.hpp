@@ -5,6 +5,7 @@
 #include <span>
 
 #include "runtime/plugin.hpp"
+#include "runtime/surplus.hpp"
 
 namespace tannin::runtime {
 
@@ -22,11 +23,11 @@ struct Address {
 /// A buffer that is only replaced when it no longer serves. Nothing that uses it may be queued at that time.
 class Allocation {
  public:
-  explicit Allocation(int uses_in_a_run) : uses_in_a_run_(uses_in_a_run) {}
+  explicit Allocation(int uses_in_a_run) : surplus_(uses_in_a_run) {}
   Allocation() = default;
 
   /// The contents are lost. Unless `is_exact`, it grows by more than is asked, so that sizes that creep up cause few
-  /// allocations, and shrinks once several runs in a row have used half of it or less.
+  /// allocations, and gives back its surplus.
   Address reserve(Backend& backend, size_t bytes, Purpose purpose, bool is_exact);
   Address borrow(Backend& backend, std::span<std::byte> memory);
   void adopt(std::unique_ptr<Buffer> buffer);
@@ -35,18 +36,11 @@ class Allocation {
   size_t size() const { return buffer_ ? buffer_->size() : 0; }
 
  private:
-  size_t grown_size(const Backend& backend, size_t bytes);
-  size_t kept_size(size_t bytes);
+  size_t grown_size(const Backend& backend, size_t bytes) const;
 
   std::unique_ptr<Buffer> buffer_;
   uint64_t serial_ = 0;
-  int uses_in_a_run_ = 1;
-  /// The runs that it waits before it shrinks. Each time that proves a mistake it waits longer, so that inputs of mixed
-  /// sizes do not pay for fresh memory again and again.
-  int patience_ = 3;
-  bool has_shrunk_ = false;
-  int small_uses_ = 0;
-  size_t largest_small_use_ = 0;
+  Surplus surplus_;
 };
 
 }  // namespace tannin::runtime

@@ -1,5 +1,6 @@
 // Memory that can be seen, limited and had back, on every device.
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -141,6 +142,31 @@ TEST_P(Memory, TheArenaShrinksAfterOneOutsizedInputButNotBetweenRegularOnes) {
   };
   EXPECT_EQ(held_after_a_burst(), usual);
   EXPECT_GT(held_after_a_burst(), 7 * mebibyte);
+}
+
+TEST_P(Memory, ARequestsOwnOutputGivesBackItsSurplusWithoutMoving) {
+  Sketch sketch;
+  const CompiledModel model =
+      compile(model_of(sketch.giving({sketch.input({-1, 1}) + sketch.weights({1, 1024}, 1, 1)})));
+  InferRequest request = model.create_infer_request();
+  const auto is_resident_after_a_burst = [&](const Tensor& output, int small_runs, bool releases) {
+    run(request, {1024, 1});
+    const float* data = output.data<float>();
+    for (int i = 0; i < small_runs; ++i) run(request, {8, 1});
+    if (releases) model.release_memory();
+    EXPECT_EQ(output.data<float>(), data);
+    EXPECT_EQ(std::count(data, data + output.get_size(), 2.0F), 8 * 1024);
+    unsigned char page = 0;
+    EXPECT_EQ(mincore(output.data<float>() + 512 * 1024, 1, &page), 0);
+    return (page & 1) != 0;
+  };
+  const Tensor own = request.get_output_tensor();
+  EXPECT_FALSE(is_resident_after_a_burst(own, 3, false));
+  EXPECT_TRUE(is_resident_after_a_burst(own, 3, false));
+  EXPECT_FALSE(is_resident_after_a_burst(own, 1, true));
+  const Tensor given(element::f32, {1024, 1024});
+  request.set_output_tensor(given);
+  EXPECT_TRUE(is_resident_after_a_burst(given, 16, true));
 }
 
 TEST_P(Memory, ReleasingGivesBackAllButWeightsAndState) {
