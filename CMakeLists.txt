@@ -29,7 +29,9 @@ else()
 endif()
 target_include_directories(tannin PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_compile_features(tannin INTERFACE cxx_std_17)
-target_link_options(tannin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map)
+# Its calls to its own functions need no indirection.
+target_link_options(tannin PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/library.map
+                    LINKER:-Bsymbolic-functions)
 
 add_subdirectory(system)
 add_subdirectory(ir)

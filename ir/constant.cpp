@@ -125,10 +125,9 @@ class Constant::Lodging {
 };
 
 Constant::Constant(const Tensor& tensor)
-    : type_(tensor.get_element_type()),
-      stored_type_(type_),
-      sizes_(sizes_of(tensor)),
-      pieces_{{tensor, nullptr, 0, tensor.get_byte_size()}} {}
+    : type_(tensor.get_element_type()), stored_type_(type_), sizes_(sizes_of(tensor)) {
+  pieces_.push_back({tensor, nullptr, 0, tensor.get_byte_size()});
+}
 
 Constant::Constant(element::Type type, Ints sizes, std::shared_ptr<const system::File> file, uint64_t offset)
     : type_(type), stored_type_(type), sizes_(std::move(sizes)) {
@@ -241,7 +240,8 @@ void Constant::read(int64_t first, std::span<float> destination) const {
 
 Tensor Constant::tensor() const {
   const Tensor& memory = pieces_.front().memory;
-  if (type_ == stored_type_ && pieces_.size() == 1 && memory && sizes_of(memory) == sizes_) return memory;
+  if (type_ == stored_type_ && pieces_.size() == 1 && memory && std::ranges::equal(memory.get_shape(), sizes_))
+    return memory;
   Tensor result = make_tensor(type_, sizes_);
   if (type_ == stored_type_) {
     read_stored(0, {static_cast<std::byte*>(result.data()), stored_bytes()});

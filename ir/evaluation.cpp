@@ -47,27 +47,12 @@ void evaluate_decomposition(const Call& call, std::span<const Tensor> inputs, st
   for (size_t i = 0; i < outputs.size(); ++i) deliver(tensors[i], outputs[i]);
 }
 
-// The op as the table defines it.
+bool has_reference(const Op& op) {
+  return op.is_view || op.chain != nullptr || op.regions != nullptr || op.evaluate != nullptr;
+}
+
 void evaluate_op(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
-  const Op& op = *call.node().op;
-  const bool has_reference = op.is_view || op.chain != nullptr || op.regions != nullptr || op.evaluate != nullptr;
-  if (!has_reference) {
-    require(op.decompose != nullptr, "Only an executor can run this op.");
-    return evaluate_decomposition(call, inputs, outputs);
-  }
-  const Facts facts = infer_op(call);
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    shape_output(outputs[i], facts[i].type, facts[i].is_static() ? to_shape(facts[i].sizes()) : Shape{0});
-  }
-  if (op.is_view) {
-    if (inputs[0].get_size() != 0) std::memmove(outputs[0].data(), inputs[0].data(), inputs[0].get_byte_size());
-  } else if (op.chain != nullptr) {
-    evaluate(op.chain(call), {}, inputs, outputs[0]);
-  } else if (op.regions != nullptr) {
-    copy_regions(op.regions(call, facts), inputs, outputs);
-  } else {
-    op.evaluate(call, inputs, outputs);
-  }
+  evaluate(call, has_reference(*call.node().op) ? infer_op(call) : Facts(), inputs, outputs);
 }
 
 void evaluate_node(const Node& node, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
@@ -108,6 +93,26 @@ std::vector<Tensor> widened(const Node& node, std::span<const Tensor> inputs) {
 }
 
 }  // namespace
+
+void evaluate(const Call& call, const Facts& facts, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
+  const Op& op = *call.node().op;
+  if (!has_reference(op)) {
+    require(op.decompose != nullptr, "Only an executor can run this op.");
+    return evaluate_decomposition(call, inputs, outputs);
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    shape_output(outputs[i], facts[i].type, facts[i].is_static() ? to_shape(facts[i].sizes()) : Shape{0});
+  }
+  if (op.is_view) {
+    if (inputs[0].get_size() != 0) std::memmove(outputs[0].data(), inputs[0].data(), inputs[0].get_byte_size());
+  } else if (op.chain != nullptr) {
+    evaluate(op.chain(call), {}, inputs, outputs[0]);
+  } else if (op.regions != nullptr) {
+    copy_regions(op.regions(call, facts), inputs, outputs);
+  } else {
+    op.evaluate(call, inputs, outputs);
+  }
+}
 
 void evaluate(const Node& node, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   with_context([&] { return node.to_string(); },

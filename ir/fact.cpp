@@ -1,11 +1,10 @@
 #include "ir/fact.hpp"
 
+#include "ir/contents.hpp"
+
 namespace tannin::ir {
 
-Fact::Fact(const Constant& contents)
-    : type(contents.type()), shape(to_dims(contents.sizes())), constant(std::make_shared<Constant>(contents)) {
-  if (type.is_integral() && contents.count() <= small_tensor_elements) values = to_dims(to_ints(contents.tensor()));
-}
+Fact::Fact(const Constant& contents) : Fact(known_fact(std::make_shared<const Constant>(contents))) {}
 
 const Dims& Fact::dims() const {
   if (!shape) throw UnknownRank("The rank of a tensor must be known here, but it is not.");

@@ -36,24 +36,43 @@ Attributes with_defaults(const Op& op, const Attributes& given) {
   return all;
 }
 
-// Visits the nodes that `root` needs, producers first, skipping those that are `seen`. There is no recursion, since a
-// graph may be very deep.
-template <typename Visit>
-void visit_producers(Node* root, std::vector<bool>& seen, const Visit& visit) {
-  if (seen[root->id]) return;
-  seen[root->id] = true;
-  std::vector<Use> path{{root, 0}};
-  while (!path.empty()) {
-    Use& next = path.back();
-    if (next.index == std::ssize(next.node->inputs)) {
-      visit(next.node);
-      path.pop_back();
-    } else if (Node* producer = next.node->inputs[next.index++].node; !seen[producer->id]) {
-      seen[producer->id] = true;
-      path.push_back({producer, 0});
+// Which nodes each node reads, by id. A search through this stays in the cache, where one through the nodes would wait
+// for memory at every step.
+class Producers {
+ public:
+  explicit Producers(std::span<const std::unique_ptr<Node>> nodes) {
+    starts_.reserve(nodes.size() + 1);
+    for (const auto& node : nodes) {
+      for (const Value input : node->inputs) ids_.push_back(input.node->id);
+      starts_.push_back(ids_.size());
     }
   }
-}
+
+  // Visits the nodes that `root` needs, producers first, skipping those that are `seen`. There is no recursion, since
+  // a graph may be very deep.
+  template <typename Visit>
+  void visit(size_t root, std::vector<bool>& seen, const Visit& visit) {
+    const auto enter = [&](size_t id) {
+      if (!seen[id]) path_.emplace_back(id, starts_[id]);
+      seen[id] = true;
+    };
+    for (enter(root); !path_.empty();) {
+      auto& [id, next] = path_.back();
+      if (next < starts_[id + 1]) {
+        enter(ids_[next++]);
+      } else {
+        visit(id);
+        path_.pop_back();
+      }
+    }
+  }
+
+ private:
+  std::vector<size_t> starts_{0};
+  std::vector<size_t> ids_;
+  /// Each node on the way, and the place in `ids_` of its next producer.
+  std::vector<std::pair<size_t, size_t>> path_;
+};
 
 }  // namespace
 
@@ -66,6 +85,7 @@ Graph Graph::clone() const {
   Graph copy;
   copy.name = name;
   copy.notes = notes;
+  copy.nodes_.reserve(nodes_.size());
   for (const auto& node : nodes_) copy.nodes_.push_back(std::make_unique<Node>(*node));
   const auto twin = [&](const Node* node) { return copy.nodes_[node->id].get(); };
   for (const auto& node : copy.nodes_) {
@@ -160,24 +180,24 @@ void Graph::replace(Value old, Value replacement) {
 }
 
 void Graph::sort() {
+  Producers producers(nodes_);
   std::vector<bool> needed(nodes_.size());
   for (const auto* roots : {&parameters, &results, &sinks}) {
-    for (Node* root : *roots) visit_producers(root, needed, [](Node*) {});
+    for (const Node* root : *roots) producers.visit(root->id, needed, [](size_t) {});
   }
   std::vector<bool> placed(nodes_.size());
-  std::vector<size_t> order;
-  for (const auto& node : nodes_) {
-    if (needed[node->id]) visit_producers(node.get(), placed, [&](const Node* next) { order.push_back(next->id); });
-  }
   std::vector<std::unique_ptr<Node>> sorted;
-  sorted.reserve(order.size());
-  for (const size_t id : order) {
+  sorted.reserve(nodes_.size());
+  const auto place = [&](size_t id) {
     Node& node = *sorted.emplace_back(std::move(nodes_[id]));
     node.id = sorted.size() - 1;
     for (Output& output : node.outputs) output.uses.clear();
+    link(node);
+  };
+  for (size_t id = 0; id < nodes_.size(); ++id) {
+    if (needed[id]) producers.visit(id, placed, place);
   }
   nodes_ = std::move(sorted);
-  for (const auto& node : nodes_) link(*node);
 }
 
 void Graph::infer() {

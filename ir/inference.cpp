@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/evaluation.hpp"
+#include "ir/contents.hpp"
 #include "ir/partial_values.hpp"
 #include "system/error.hpp"
 
@@ -58,20 +58,13 @@ bool can_compute(const Node& node, std::span<const Fact* const> inputs, const Fa
          std::ranges::all_of(inputs, is_at_hand) && std::ranges::all_of(outputs, is_small);
 }
 
-Facts compute(const Node& node, std::span<const Fact* const> inputs) {
-  std::vector<Tensor> tensors;
-  for (const Fact* input : inputs) tensors.push_back(input->constant->tensor());
-  Facts facts;
-  for (const Tensor& output : evaluate(node, tensors)) facts.emplace_back(Constant(output));
-  return facts;
-}
-
 // Gives every unknown a symbol, and turns values that are all known into contents.
 void complete(Fact& fact) {
   if (fact.shape) std::ranges::transform(*fact.shape, fact.shape->begin(), &Dim::with_symbol);
   if (!fact.values || fact.constant) return;
   std::ranges::transform(*fact.values, fact.values->begin(), &Dim::with_symbol);
-  if (is_static(*fact.values)) fact = Fact(Constant(make_tensor(fact.type, fact.sizes(), to_ints(*fact.values))));
+  if (!is_static(*fact.values)) return;
+  fact = known_fact(std::make_shared<const Constant>(make_tensor(fact.type, fact.sizes(), to_ints(*fact.values))));
 }
 
 Facts infer_widened(const Node& node, std::span<const Fact* const> inputs) {
@@ -125,7 +118,7 @@ Facts infer_op(const Call& call) {
 
 Facts infer(const Node& node, std::span<const Fact* const> inputs) {
   Facts facts = with_context([&] { return node.to_string(); }, [&] { return infer_node(node, inputs); });
-  if (can_compute(node, inputs, facts)) return compute(node, inputs);
+  if (can_compute(node, inputs, facts)) return compute_contents(node, inputs, facts);
   std::ranges::for_each(facts, complete);
   return facts;
 }

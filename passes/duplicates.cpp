@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 
 #include "passes/queries.hpp"
 
@@ -11,6 +12,8 @@ namespace {
 // Constants are hashed by their first bytes, so weights are only read whole if they are very likely the same.
 constexpr size_t hashed_bytes = 512;
 constexpr size_t compared_bytes = 1 << 16;
+// A duplicate is a user of the same input. Looking through so many of them costs less than a hash table does.
+constexpr size_t few_users = 8;
 
 std::string bytes_of(const ir::Constant& constant, size_t first, size_t most) {
   std::string bytes(std::min(most, constant.stored_bytes() - first), '\0');
@@ -24,8 +27,9 @@ bool same_value(Value a, Value b) {
   const ir::Constant& x = *a.fact().constant;
   const ir::Constant& y = *b.fact().constant;
   if (x.type() != y.type() || x.stored_type() != y.stored_type() || x.sizes() != y.sizes()) return false;
-  for (size_t first = 0; &x != &y && first < x.stored_bytes(); first += compared_bytes) {
-    if (bytes_of(x, first, compared_bytes) != bytes_of(y, first, compared_bytes)) return false;
+  for (size_t first = 0, count = hashed_bytes; &x != &y && first < x.stored_bytes();
+       first += std::exchange(count, compared_bytes)) {
+    if (bytes_of(x, first, count) != bytes_of(y, first, count)) return false;
   }
   return true;
 }
@@ -56,7 +60,7 @@ bool same_body(const Graph& a, const Graph& b) {
 }
 
 bool same_work(const Node& a, const Node& b) {
-  return std::ranges::equal(a.inputs, b.inputs, same_value) && same_function(a, b);
+  return a.op == b.op && std::ranges::equal(a.inputs, b.inputs, same_value) && same_function(a, b);
 }
 
 size_t hash_of(const Node& node) {
@@ -73,11 +77,24 @@ size_t hash_of(const Node& node) {
 
 Node* Duplicates::find_or_add(Node& node) {
   if (node.inputs.empty() || node.op->is_impure || !node.epilogue.empty()) return nullptr;
+  const auto input = std::ranges::find_if_not(node.inputs, is_constant);
+  const std::span<const ir::Use> uses = input != node.inputs.end() ? input->output().uses : std::span<const ir::Use>();
+  is_remembered_.resize(std::max(is_remembered_.size(), node.id + 1));
+  // A use only ever moves forward in its list, so one that was among the first few still is.
+  for (const auto& [user, index] : uses.first(std::min(uses.size(), few_users))) {
+    if (user->id < is_remembered_.size() && is_remembered_[user->id] && same_work(*user, node)) return user;
+  }
+  Node* twin = uses.empty() || uses.size() > few_users ? find_or_add_by_hash(node) : nullptr;
+  is_remembered_[node.id] = twin == nullptr;
+  return twin;
+}
+
+Node* Duplicates::find_or_add_by_hash(Node& node) {
   const size_t hash = hash_of(node);
-  for (auto [entry, end] = seen_.equal_range(hash); entry != end; ++entry) {
+  for (auto [entry, end] = by_hash_.equal_range(hash); entry != end; ++entry) {
     if (same_work(*entry->second, node)) return entry->second;
   }
-  seen_.emplace(hash, &node);
+  by_hash_.emplace(hash, &node);
   return nullptr;
 }
 

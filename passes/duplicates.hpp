@@ -1,6 +1,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <vector>
 
 #include "ir/graph.hpp"
 
@@ -14,7 +15,12 @@ class Duplicates {
   ir::Node* find_or_add(ir::Node& node);
 
  private:
-  std::unordered_multimap<size_t, ir::Node*> seen_;
+  ir::Node* find_or_add_by_hash(ir::Node& node);
+
+  /// By node id.
+  std::vector<bool> is_remembered_;
+  /// Those that are not found among the first few users of their input.
+  std::unordered_multimap<size_t, ir::Node*> by_hash_;
 };
 
 }  // namespace tannin::passes

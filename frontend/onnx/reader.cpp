@@ -35,10 +35,11 @@ void find_unsupported(const ModelMessage& model, const GraphMessage& graph, Unsu
 
 // An input that has an initializer is a constant.
 void add_inputs(const GraphMessage& message, Scope& scope) {
-  std::set<std::string_view> constants;
-  for (const TensorMessage& tensor : message.initializers) constants.insert(tensor.name);
+  std::set<std::string_view> variables;
+  for (const PortMessage& port : message.inputs) variables.insert(port.name);
+  for (const TensorMessage& tensor : message.initializers) variables.erase(tensor.name);
   for (const PortMessage& port : message.inputs) {
-    if (constants.contains(port.name)) continue;
+    if (!variables.contains(port.name)) continue;
     with_context([&] { return fmt::format("input '{}'", port.name); },
                  [&] {
                    const std::string name(port.name);

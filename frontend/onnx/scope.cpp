@@ -52,6 +52,7 @@ const AttributeMessage* Scope::function_attribute(std::string_view name) const {
 }
 
 std::vector<Results> Scope::add(const GraphMessage& message) {
+  names_.reserve(names_.size() + message.initializers.size() + message.nodes.size());
   for (const TensorMessage& tensor : message.initializers) {
     const Term value = constant(tensor);
     credit_layer(graph_, value.node->id, std::string(tensor.name), value);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <set>
 #include <unordered_map>
 
@@ -47,7 +48,9 @@ class Scope {
   Context& context_;
   ir::Graph& graph_;
   const Opsets* opsets_;
-  std::unordered_map<std::string_view, Results> names_;
+  /// Entries that lay among the nodes would leave the heap full of holes.
+  std::pmr::monotonic_buffer_resource entries_;
+  std::pmr::unordered_map<std::string_view, Results> names_{&entries_};
   int depth_ = 0;
   const Step* call_ = nullptr;
   const FunctionMessage* function_ = nullptr;

@@ -1,6 +1,6 @@
 // The ops that give a graph its inputs, outputs and constants, and the fused element-wise chain.
 
-#include "ir/graph.hpp"
+#include "ir/contents.hpp"
 #include "ir/ops/table.hpp"
 #include "system/error.hpp"
 
@@ -14,7 +14,9 @@ Facts infer_parameter(const Call& call) {
 Facts infer_constant(const Call& call) {
   const auto& contents = call.attributes().get<std::shared_ptr<const Constant>>("value");
   require(contents != nullptr, "The constant has no value.");
-  return {Fact(*contents)};
+  Facts facts;
+  facts.push_back(known_fact(contents));
+  return facts;
 }
 
 const Rows rows{

@@ -31,6 +31,10 @@ void widen_output(Graph& graph, Value value) {
 }  // namespace
 
 void widen_to_f32(Graph& graph) {
+  const auto gives_half = [](const auto& node) {
+    return std::ranges::any_of(node->outputs, [](const ir::Output& output) { return is_half(output.fact.type); });
+  };
+  if (std::ranges::none_of(graph.nodes(), gives_half)) return;
   const size_t count = graph.nodes().size();
   std::vector<std::vector<element::Type>> declared(count);
   for (const auto& node : graph.nodes()) {

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include "runtime/execution/order.hpp"
 #include "runtime/execution/routine.hpp"
@@ -14,7 +13,7 @@ using ir::Value;
 class Cutter {
  public:
   Cutter(const Routine& routine, std::span<const std::unique_ptr<Kernel>> kernels)
-      : routine_(routine), kernels_(kernels), records_(routine.value_count()) {
+      : routine_(routine), kernels_(kernels), records_(routine.value_count()), slots_(routine.value_count(), -1) {
     for (const auto& node : routine.graph().nodes()) survey(*node);
     ends_.assign(routine.graph().results.begin(), routine.graph().results.end());
     for (const Variable& variable : routine.variables()) ends_.push_back(variable.assign);
@@ -108,7 +107,7 @@ class Cutter {
 
   int slot_for(Value value, bool is_made_here = false) {
     const int id = routine_.id_of(value);
-    if (const auto found = slots_.find(id); found != slots_.end()) return found->second;
+    if (slots_[id] >= 0) return slots_[id];
     const bool is_owner = record(value).owner == value;
     const int owner = is_owner ? static_cast<int>(segment_.slots.size()) : slot_for(record(value).owner);
     const int slot = slots_[id] = static_cast<int>(segment_.slots.size());
@@ -155,7 +154,6 @@ class Cutter {
 
   Segment make(int number, const std::vector<Node*>& nodes) {
     segment_ = {};
-    slots_.clear();
     const int end = static_cast<int>(nodes.size());
     for (Node* node : nodes) add_step(*node, end);
     for (size_t target = 0; target < ends_.size(); ++target) {
@@ -164,6 +162,7 @@ class Cutter {
       const Value owner = touch(slot, end, nullptr).value;
       segment_.deliveries.push_back({slot, target, record(owner).end == ends_[target]});
     }
+    for (const Slot& slot : segment_.slots) slots_[slot.id] = -1;
     find_twins(segment_);
     return std::move(segment_);
   }
@@ -173,9 +172,9 @@ class Cutter {
   std::vector<Record> records_;
   /// The Result or Assign, if any, for each target.
   std::vector<const Node*> ends_;
-  /// The segment being made, and its slot for each value.
+  /// The segment being made, and by value number its slots, or -1.
   Segment segment_;
-  std::unordered_map<int, int> slots_;
+  std::vector<int> slots_;
 };
 
 }  // namespace

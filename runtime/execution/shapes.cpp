@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ir/evaluation.hpp"
+#include "ir/contents.hpp"
 #include "ir/inference.hpp"
 #include "runtime/execution/twins.hpp"
 #include "system/error.hpp"
@@ -20,15 +20,7 @@ bool is_same(const Fact& a, const Fact& b) {
   return x.get_size() == 0 || std::memcmp(x.data(), b.constant->tensor().data(), x.get_byte_size()) == 0;
 }
 
-// Inference itself only computes small tensors.
-void compute_contents(const ir::Node& node, std::span<const Fact* const> inputs, ir::Facts& outputs) {
-  const auto is_ready = [](const Fact& fact) { return fact.constant && fact.constant->stored_type() == fact.type; };
-  if (std::ranges::all_of(outputs, is_ready)) return;
-  std::vector<Tensor> tensors;
-  for (const Fact* input : inputs) tensors.push_back(input->constant->tensor());
-  outputs.clear();
-  for (const Tensor& output : ir::evaluate(node, tensors)) outputs.emplace_back(ir::Constant(output));
-}
+bool has_contents(const Fact& fact) { return fact.constant && fact.constant->stored_type() == fact.type; }
 
 // Kernels were created for the graph's facts, and inference does not look at an epilogue's operands. Both rest on the
 // inputs fitting together, which a layer that has been fused away may have been the one to check.
@@ -90,7 +82,10 @@ Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, c
     inputs.clear();
     for (const int slot : step.inputs) inputs.push_back(shapes.facts[slot].get());
     ir::Facts outputs = ir::infer(node, inputs);
-    if (step.placement == Placement::inferred) compute_contents(node, inputs, outputs);
+    // Inference itself only computes small tensors.
+    if (step.placement == Placement::inferred && !std::ranges::all_of(outputs, has_contents)) {
+      outputs = ir::compute_contents(node, inputs, outputs);
+    }
     check_fit(node, inputs, outputs);
     if (step.kernel != nullptr && node.op->regions != nullptr) {
       shapes.regions[position] = std::make_shared<const ir::Regions>(

@@ -33,6 +33,13 @@ TEST_F(Simplification, RepeatedWorkIsDoneOnce) {
   EXPECT_EQ(kernels(softmax(x * 2) + softmax(x * 2)), "Chain(multiply) Softmax Chain(add)");
 }
 
+TEST_F(Simplification, RepeatedWorkIsFoundAmongManyUsers) {
+  ir::Terms parts;
+  for (int i = 0; i < 24; ++i) parts.push_back(softmax(x * (2 + i % 12)));
+  const std::string names = kernels(ir::concat(parts, 0));
+  EXPECT_EQ(std::ranges::count(split(names, ' '), "Softmax"), 12);
+}
+
 TEST_F(Simplification, WorkOnEqualWeightsIsDoneOnce) {
   const auto product = [&](float last) {
     const Tensor weights = random_tensor(element::f32, {4, 1, 6, 3000}, 1);
