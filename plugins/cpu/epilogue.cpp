@@ -8,19 +8,34 @@ namespace {
 using ir::Operand;
 using Kind = simd::Program::Step::Kind;
 
-// The steps that read activation(x * scale + bias + residual).
-std::span<const SinkStep> formula_in(std::span<const SinkStep> steps) {
+// The steps that read activation(x * scale + bias + residual), with a residual of this type.
+std::span<const SinkStep> formula_in(std::span<const SinkStep> steps, element::Type type = element::f32) {
   size_t count = 0;
   const auto take = [&](std::initializer_list<Kind> kinds) {
-    if (count == steps.size() || (steps[count].residual != nullptr && steps[count].residual->type != element::f32))
-      return;
-    count += std::ranges::count(kinds, steps[count].step.kind);
+    if (count == steps.size()) return;
+    const SinkStep& next = steps[count];
+    if (next.residual == nullptr || (next.residual->type == type && next.operand == nullptr && next.shift == nullptr))
+      count += std::ranges::count(kinds, next.step.kind);
   };
   take({Kind::multiply});
   take({Kind::add});
   take({Kind::residual});
   take({Kind::leaky, Kind::clamp, Kind::hswish});
   return steps.first(count);
+}
+
+// On floats alone, the interpreter's longer loops are faster.
+bool wants_program(const SinkSteps& found, element::Type type) {
+  const auto is_narrow = [](const SinkStep& each) {
+    const Kind kind = each.step.kind;
+    return kind == Kind::round_u8 || kind == Kind::round_bf16 || kind == Kind::round_f16 ||
+           (each.residual != nullptr && each.residual->type != element::f32);
+  };
+  const auto has_loads = [](const SinkStep& each) {
+    return each.residual == nullptr || is_readable(each.residual->type);
+  };
+  return found.are_complete && is_readable(type) && std::ranges::all_of(found.steps, has_loads) &&
+         (type != element::f32 || std::ranges::any_of(found.steps, is_narrow));
 }
 
 size_t end_of(std::span<const SinkStep> steps) { return steps.empty() ? 0 : steps.back().end; }
@@ -48,22 +63,12 @@ Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : ta
   const ir::Chain& chain = operands.call.node().epilogue;
   const SinkSteps found = sink_steps_of(
       chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
-  const std::span<const SinkStep> formula = formula_in(found.steps);
-  const bool is_narrow = target_->type != element::f32;
-
-  // On floats alone, the interpreter's longer loops are faster.
-  const bool has_narrow_step = std::ranges::any_of(found.steps, [](const SinkStep& each) {
-    return each.step.kind >= Kind::round_u8 || (each.residual != nullptr && each.residual->type != element::f32);
-  });
-  const auto has_loads = [](const SinkStep& each) {
-    return each.residual == nullptr || is_readable(each.residual->type);
-  };
-  allows_program &= found.are_complete && is_readable(target_->type) && std::ranges::all_of(found.steps, has_loads);
-  if ((is_narrow || has_narrow_step) && allows_program) {
+  if (allows_program && wants_program(found, target_->type)) {
     use_program(found.steps, operands);
   } else {
+    const std::span<const SinkStep> formula = formula_in(found.steps);
     use_formula(formula, operands);
-    if (is_narrow) {
+    if (target_->type != element::f32) {
       floats_ = {element::f32, target_->sizes, target_->row_length()};
       target_ = &floats_;
       job.place_in_shared(floats_);
@@ -122,6 +127,8 @@ void Epilogue::use_program(std::span<const SinkStep> steps, const Operands& oper
     program_.residual_type = residual_->type;
   }
   sink_.program = &program_;
+  sink_.equals_program = formula_in(steps, target_->type).size() == steps.size();
+  if (sink_.equals_program) use_formula(steps, operands);
 }
 
 void Epilogue::read_columns(const float*& columns, const Operand& operand, const Operands& operands) {

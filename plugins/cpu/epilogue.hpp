@@ -9,7 +9,7 @@ namespace tannin::cpu {
 
 /// A node's output and its epilogue, which is applied in the first of three ways that fits:
 ///   1. in registers, as the Sink's formula;
-///   2. tile by tile, as the Sink's program;
+///   2. tile by tile, as the Sink's program, which a kernel may replace by an equal formula;
 ///   3. the start as the formula, and the rest by the interpreter, on each block while that is still in cache.
 class Epilogue {
  public:

@@ -33,6 +33,8 @@ struct WeightShape {
   /// For each tap, its position among the packed ones.
   ir::Ints tap_places = {0};
   int64_t panel_vectors = simd::panel_vectors;
+  /// Words run on from tap to tap, where a few inputs would leave much of each tap's last word empty.
+  bool joins_taps = false;
 
   bool operator==(const WeightShape&) const = default;
 };

@@ -24,13 +24,13 @@ Magnitudes survey(Pairing& pairing, const Packing& packing, const std::byte* dat
   const Panels& panels = packing.panels();
   Magnitudes sums{std::vector<float>(packing.depth()), std::vector<float>(panels.total_width())};
   pairing.column_terms.assign(panels.total_width(), 0);
-  std::vector<float> room(simd::pair_block * panels.widest());
+  std::vector<float> room(simd::l1_depth * panels.widest());
   simd::Survey survey;
   for (int64_t panel = 0; panel < panels.count(); ++panel) {
     survey.column_magnitudes = &sums.columns[panels.columns(panel).first];
     survey.column_terms = &pairing.column_terms[panels.columns(panel).first];
-    for (int64_t first = 0; first < packing.depth(); first += simd::pair_block) {
-      const Range depths{first, std::min(packing.depth(), first + simd::pair_block)};
+    for (int64_t first = 0; first < packing.depth(); first += simd::l1_depth) {
+      const Range depths{first, std::min(packing.depth(), first + simd::l1_depth)};
       survey.row_magnitudes = &sums.inputs[first];
       simd::survey_block(pairing.block(packing, data, panel, depths, room.data()), depths.size(), panels.width(panel),
                          survey);

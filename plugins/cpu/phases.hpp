@@ -55,6 +55,19 @@ struct Line {
   int64_t y;
 };
 
+/// Calls body(line, its positions, the first of its rows in the block) for each line that a block of a phase's
+/// positions has a part of.
+template <typename Body>
+void for_lines(const Phase& phase, Range rows, const Body& body) {
+  const Range across = phase.axes[2].positions;
+  for (int64_t row = rows.first; row < rows.last;) {
+    const int64_t first = across.first + row % across.size();
+    const Range positions{first, std::min(across.last, first + rows.last - row)};
+    body(Line(phase, row / across.size()), positions, row - rows.first);
+    row += positions.size();
+  }
+}
+
 /// Those that have an output. A phase may have no taps.
 std::vector<Phase> phases_of(const ir::Window& window, bool transposed);
 

@@ -74,7 +74,7 @@ Multiplier::Multiplier(Job& job, const Weights& weights, const Products& p)
   layout_.add<Balanced>(1);
   partial_ = layout_.add(tiling_.most_rows() * weights.panels().widest());
   const bool may_be_paired = may_pair(machine_, weights, p);
-  if (may_be_paired || weights.has_codes()) block_ = layout_.add(simd::pair_block * weights.panels().widest());
+  if (may_be_paired || weights.has_codes()) block_ = layout_.add(simd::l1_depth * weights.panels().widest());
   if (weights.has_codes()) {
     job.qualify("decoding");
   } else if (weights.packing().format() == simd::Format::bf16 || weights.packing().format() == simd::Format::i8) {
@@ -82,7 +82,7 @@ Multiplier::Multiplier(Job& job, const Weights& weights, const Products& p)
   } else if (may_be_paired) {
     if (pairing_ != nullptr) job.qualify("paired");
     joined_ = layout_.add(p.depth);
-    balanced_ = layout_.add(tiling_.most_rows() * round_up(p.depth, simd::pair_block));
+    balanced_ = layout_.add(tiling_.most_rows() * round_up(p.depth, simd::l1_depth));
     terms_ = layout_.add<simd::PairedRow>(tiling_.most_rows());
   }
 }
@@ -126,8 +126,8 @@ void Multiplier::multiply_pairs(int64_t panel, const simd::Gemm& whole, float* s
   const int64_t column = weights_.panels().columns(panel).first;
   const int64_t step_bytes = weights_.panels().width(panel) * weights_.packing().element_bytes();
   const int64_t depth = whole.segments * whole.depth;
-  for (int64_t first = 0; first < depth; first += simd::pair_block) {
-    const Range depths{first, std::min(depth, first + simd::pair_block)};
+  for (int64_t first = 0; first < depth; first += simd::l1_depth) {
+    const Range depths{first, std::min(depth, first + simd::l1_depth)};
     const simd::Pairs pairs{reinterpret_cast<simd::PairedRow*>(scratch + terms_), &pairing_->column_terms[column],
                             &pairing_->column_factors[column],
                             static_cast<float>(depths.size()) / static_cast<float>(depth)};
@@ -135,7 +135,7 @@ void Multiplier::multiply_pairs(int64_t panel, const simd::Gemm& whole, float* s
     g.a = scratch + balanced_ + first * whole.rows;
     g.b = pairing_->block(weights_.packing(), weights_.at(0, 0), panel, depths, scratch + block_);
     g.ahead = static_cast<const std::byte*>(whole.b) + depths.last * step_bytes;
-    g.ahead_bytes = std::min(depth, simd::pair_block) * step_bytes;
+    g.ahead_bytes = std::min(depth, simd::l1_depth) * step_bytes;
     g.pairs = &pairs;
     simd::gemm(g);
   }
@@ -143,8 +143,8 @@ void Multiplier::multiply_pairs(int64_t panel, const simd::Gemm& whole, float* s
 
 void Multiplier::multiply_codes(int64_t panel, const simd::Gemm& whole, float* scratch) const {
   const simd::Codes codes = weights_.codes(panel);
-  for (int64_t first = 0; first < whole.depth; first += simd::pair_block) {
-    simd::Gemm g = block_of(whole, {first, std::min(whole.depth, first + simd::pair_block)}, scratch);
+  for (int64_t first = 0; first < whole.depth; first += simd::l1_depth) {
+    simd::Gemm g = block_of(whole, {first, std::min(whole.depth, first + simd::l1_depth)}, scratch);
     simd::decode(codes, first, g.depth, weights_.panels().width(panel), scratch + block_);
     g.a = whole.a + first * whole.a_step;
     g.a_stride = whole.a_stride;

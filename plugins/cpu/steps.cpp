@@ -56,6 +56,12 @@ class Reader {
     return step;
   }
 
+  bool is_rounded_next() const {
+    const size_t next = place_ + 1;
+    return follows(next, static_cast<int>(place_)) &&
+           (chain_[next].formula == Formula::round_bf16 || chain_[next].type == element::bf16);
+  }
+
   std::optional<SinkStep> plain_step(const ir::Instruction& instruction) const {
     const std::vector<Operand>& x = instruction.arguments;
     const auto by_column = [&](Kind kind) {
@@ -76,11 +82,14 @@ class Reader {
         return SinkStep{
             {.kind = Kind::clamp, .low = static_cast<float>(x[1].value), .high = static_cast<float>(x[2].value)}};
       case Formula::hswish: return SinkStep{{Kind::hswish}};
-      case Formula::swish: return SinkStep{{Kind::swish}};
       case Formula::round_u8: return SinkStep{{Kind::round_u8}};
       case Formula::round_bf16: return SinkStep{{Kind::round_bf16}};
       case Formula::round_f16: return SinkStep{{Kind::round_f16}};
-      default: return std::nullopt;
+      case Formula::convert: return std::nullopt;
+      default:
+        if (x.size() > 1 || instruction.type != element::f32) return std::nullopt;
+        return SinkStep{{.kind = Kind::function,
+                         .function = (is_rounded_next() ? simd::rough_loop_of : simd::loop_of)(instruction.formula)}};
     }
   }
 

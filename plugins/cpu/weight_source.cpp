@@ -49,6 +49,7 @@ int64_t WeightSource::per_word() const {
 
 Packing WeightSource::packing() const {
   WeightShape shape = shape_;
+  if (shape.joins_taps) shape.inputs *= std::ssize(std::exchange(shape.tap_places, {0}));
   shape.inputs = ceil_div(shape.inputs, per_word());
   return {shape, format_};
 }
@@ -62,7 +63,7 @@ void WeightSource::relocate(const Packing& packing, const std::byte* packed) con
 
 const std::byte* WeightSource::read(const Packing& packing, Range rows, float* memory) const {
   auto* bytes = reinterpret_cast<std::byte*>(memory);
-  if (per_word() > 1) return read_words(packing, rows, bytes);
+  if (per_word() > 1) return shape_.joins_taps ? read_joined(packing, rows, bytes) : read_words(packing, rows, bytes);
   const int64_t first = rows.first * packing.row_length();
   const size_t count = rows.size() * packing.row_length();
   if (format_ == Format::f32) {
@@ -74,6 +75,21 @@ const std::byte* WeightSource::read(const Packing& packing, Range rows, float* m
     constant_.read_stored(first * packing.element_bytes(), {bytes, count * packing.element_bytes()});
   }
   return bytes;
+}
+
+// From [output][input][tap] to [output][tap][input].
+const std::byte* WeightSource::read_joined(const Packing& packing, Range rows, std::byte* memory) const {
+  const int64_t taps = std::ssize(shape_.tap_places);
+  const size_t size = constant_.type().size();
+  const size_t row_bytes = shape_.inputs * taps * size;
+  const size_t padded_bytes = packing.row_length() * packing.element_bytes();
+  constant_.read_stored(rows.first * row_bytes, {memory, rows.size() * row_bytes});
+  std::byte* result = memory + rows.size() * padded_bytes;
+  std::fill_n(result, rows.size() * padded_bytes, std::byte{0});
+  for (int64_t row = 0; row < rows.size(); ++row)
+    simd::transpose(size, memory + row * row_bytes, taps, shape_.inputs, taps, result + row * padded_bytes,
+                    shape_.inputs);
+  return result;
 }
 
 // In either order, the model's weights are [matrix][input][run], and the words [matrix][word][run].

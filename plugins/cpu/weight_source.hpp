@@ -23,6 +23,7 @@ class WeightSource {
       : constant_(std::move(constant)), shape_(std::move(shape)), format_(format) {}
 
   int64_t per_word() const;
+  const std::byte* read_joined(const Packing& packing, Range rows, std::byte* memory) const;
   const std::byte* read_words(const Packing& packing, Range rows, std::byte* memory) const;
 
   ir::Constant constant_;

@@ -81,8 +81,8 @@ TEST_P(Narrow, ConvolutionsAreRight) {
   for (int seed = 0; seed < 80; ++seed) {
     Net net(seed, GetParam());
     const int64_t groups = net.of({1, 1, 2});
-    const Term x =
-        net.input({net.between(1, 2), groups * net.of({3, 8, 17, 34}), net.between(2, 13), net.between(2, 13)});
+    const Term x = net.input(
+        {net.between(1, 2), groups * net.of({1, 3, 3, 6, 8, 17, 34}), net.between(2, 13), net.between(2, 13)});
     const Term y = net.convolve(x, groups, net.width(), net.between(1, 4), net.between(1, 2), net.between(0, 3) == 0);
     ASSERT_TRUE(net.matches(net.epilogue(y, 1))) << seed;
     used += net.trial.used(arithmetic()) ? 1 : 0;
@@ -120,6 +120,41 @@ TEST_P(Narrow, LargeKernelsOnManyChannelsAreRight) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, Narrow, testing::Bool(), [](const auto& info) { return info.param ? "int8" : "bf16"; });
+
+TEST(Cpu, AttentionInBf16IsItsEmulation) {
+  for (int seed = 0; seed < 60; ++seed) {
+    Net net(seed, false);
+    const int64_t kv_heads = net.between(1, 2);
+    const int64_t heads = kv_heads * net.between(1, 2);
+    const int64_t depth = net.of({1, 8, 21, 32});
+    const int64_t queries = net.width();
+    const int64_t keys = seed % 8 == 0 ? 701 : net.width();
+    ir::Values others{net.input({2, keys, kv_heads * depth}), net.input({2, keys, kv_heads * net.of({1, 7, 16, 35})})};
+    if (net.flag()) others.push_back(net.input(net.some_of({2, heads, queries, keys})));
+    const Term q = net.input({2, queries, heads * depth}) * 4;
+    ASSERT_TRUE(net.agrees(q.apply("Attention", others, {{"heads", heads}, {"causal", net.flag()}}))) << seed;
+  }
+}
+
+// The products with ones are exact, so only the activation and its rounding are left.
+TEST(Cpu, ActivationsBeforeRoundingStayWithinAStepOfBf16) {
+  constexpr int64_t size = 64;
+  ir::Reals ones(size * size), inputs;
+  for (int64_t i = 0; i < size; ++i) ones[i * size + i] = 1;
+  for (int i = -1024; i < 1024; ++i) inputs.push_back(static_cast<float>(bfloat16(static_cast<float>(i) / 200)));
+  const auto activations = std::to_array<std::pair<const char*, double (*)(double)>>(
+      {{"Swish", [](double x) { return x / (1 + std::exp(-x)); }},
+       {"Gelu", [](double x) { return x / 2 * std::erfc(-x / std::sqrt(2)); }}});
+  for (const auto& [name, exact] : activations) {
+    Trial trial("CPU");
+    const Term unit{trial.graph, trial.graph.add_constant(ir::make_tensor(element::f32, {size, size}, ones))};
+    trial.output(trial.input({32, size}).matmul(unit).apply(name).matmul(unit));
+    Runner runner(compile(trial.graph, "CPU", {}, {element::bf16}));
+    const ir::Reals results = ir::to_reals(runner.run({ir::make_tensor(element::f32, {32, size}, inputs)})[0]);
+    for (size_t i = 0; i < inputs.size(); ++i)
+      ASSERT_NEAR(results[i], exact(inputs[i]), std::abs(exact(inputs[i])) / 128) << name << inputs[i];
+  }
+}
 
 TEST(Cpu, SumsOfTheLargestBytesDoNotSaturate) {
   Trial trial("CPU");

@@ -232,7 +232,9 @@ TEST(Cpu, AttentionIsRight) {
       const Term mask = draw.input(draw.some_of({batch, heads, queries, keys}));
       others.push_back(mask.apply("Less", {mask.like(-0.3)}).select(mask.like(-INFINITY), mask));
     }
-    ASSERT_TRUE(draw.matches(q.apply("Attention", others, {{"heads", heads}, {"causal", draw.flag()}}))) << seed;
+    ASSERT_TRUE(
+        draw.matches(draw.epilogue(q.apply("Attention", others, {{"heads", heads}, {"causal", draw.flag()}}), -1)))
+        << seed;
   }
 }
 

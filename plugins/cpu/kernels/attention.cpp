@@ -1,28 +1,39 @@
 // Attention for a panel of queries at a time, with an online softmax over blocks of keys. It works on the transposes
 //   scores^T = k q^T  and  output^T = v^T scores^T,
 // so k and v are read where they lie, each query has a lane of its own, and no score matrix is ever stored whole.
+// In bf16, the softmax's weights are the second product's operands, and are rounded like all others.
 // A few queries would leave most lanes idle, so each of those takes its keys in the lanes.
 
 #include <cmath>
 #include <numeric>
 
 #include "ir/ops/matmul.hpp"
+#include "plugins/cpu/epilogue.hpp"
 #include "plugins/cpu/family.hpp"
 #include "plugins/cpu/product.hpp"
+#include "plugins/cpu/words.hpp"
 
 namespace tannin::cpu {
 namespace {
+
+using Weighting = simd::KeyBlock::Weights;
+
+Weighting weighting_of(const ir::Call& call) {
+  if (call.input(0).type == element::bf16) return Weighting::words;
+  return call.node().operand_type == element::bf16 ? Weighting::rounded_to_bf16 : Weighting::exact;
+}
 
 class AttentionJob final : public Job {
  public:
   AttentionJob(const Machine& machine, const Operands& operands)
       : Job(machine, "attention"),
         a_(attention_of(operands.call)),
-        q_(*operands.inputs[0]),
-        k_(*operands.inputs[1]),
+        weighting_(weighting_of(operands.call)),
+        q_(*this, *operands.inputs[0], a_.heads),
+        k_(*this, *operands.inputs[1], a_.kv_heads),
         v_(*operands.inputs[2]),
         mask_(a_.mask.empty() ? nullptr : operands.inputs[3]),
-        output_(*operands.outputs[0]),
+        epilogue_(*this, operands),
         k_positions_(ir::broadcast_positions(a_.batch, a_.k_batch)),
         v_positions_(ir::broadcast_positions(a_.batch, a_.v_batch)),
         panels_(a_.queries),
@@ -32,7 +43,8 @@ class AttentionJob final : public Job {
       heads.push_back(a_.heads);
       mask_positions_ = ir::broadcast_positions(heads, std::span(a_.mask).first(a_.mask.size() - 2));
     }
-    a_.queries * 4 <= simd::lanes&& a_.keys <= INT32_MAX ? add_lone_queries() : add_panels();
+    const bool are_few = a_.queries * 4 <= simd::lanes && a_.keys <= INT32_MAX && weighting_ == Weighting::exact;
+    are_few ? add_lone_queries() : add_panels();
   }
 
  private:
@@ -51,10 +63,12 @@ class AttentionJob final : public Job {
     const int64_t width = panels_.widest();
     const int64_t keys = ceil_div(a_.keys, std::max<int64_t>(key_blocks_, 1));
     ScratchLayout layout;
-    layout.add(a_.depth * width);
+    layout.add(q_.depth() * width);
     scores_ = layout.add(keys * width);
     turned_mask_ = layout.add(keys * width);
     results_ = layout.add(a_.value_depth * width);
+    turned_results_ = layout.add(a_.value_depth * width);
+    paired_values_ = layout.add(weighting_ == Weighting::words ? ceil_div(keys, 2) * a_.value_depth : 0);
     statistics_ = layout.add(3 * width);
     const double cycles = vectors_in(width) * (a_.keys + 16.0) * ((a_.depth + a_.value_depth) / 2.0 + 12);
     add_loop(ir::product(a_.batch) * a_.heads * panels_.count(), cycles, layout.size(),
@@ -69,18 +83,22 @@ class AttentionJob final : public Job {
   struct Head {
     const float* q;
     const float* k;
-    const float* v;
-    float* output;
+    const std::byte* v;
+    int64_t output_row;
+    Range output_columns;
   };
 
   Head head_at(int64_t head, int64_t query) const {
     const int64_t item = head / a_.heads;
     const int64_t kv_head = head % a_.heads / (a_.heads / a_.kv_heads);
     const int64_t row = item * a_.queries + query;
-    return {data_of(q_) + row * q_.row_stride + head % a_.heads * a_.depth,
-            data_of(k_) + k_positions_[item] * a_.keys * k_.row_stride + kv_head * a_.depth,
-            data_of(v_) + v_positions_[item] * a_.keys * v_.row_stride + kv_head * a_.value_depth,
-            data_of(output_) + row * output_.row_stride + head % a_.heads * a_.value_depth};
+    const int64_t value = v_positions_[item] * a_.keys * v_.row_stride + kv_head * a_.value_depth;
+    const int64_t column = head % a_.heads * a_.value_depth;
+    return {q_.data() + row * q_.stride() + head % a_.heads * q_.depth(),
+            k_.data() + k_positions_[item] * a_.keys * k_.stride() + kv_head * k_.depth(),
+            data_of<std::byte>(v_) + value * v_.type.size(),
+            row,
+            {column, column + a_.value_depth}};
   }
 
   // As [query][key], from this query on.
@@ -92,19 +110,21 @@ class AttentionJob final : public Job {
   }
 
   void attend_alone(int64_t head, int64_t query, float* scores) const {
-    const auto [q, k, v, output] = head_at(head, query);
+    const auto [q, k, v, row, columns] = head_at(head, query);
     int64_t keys = a_.causal ? std::min(a_.keys, query + 1) : a_.keys;
     const auto apply = [&](ir::Formula formula, const simd::Matrix& operand) {
       const simd::Matrix arguments[] = {{scores}, operand};
       simd::loop_of(formula)(arguments, 1, keys, scores, 0);
     };
     const auto scale = static_cast<float>(a_.scale);
-    simd::dot_rows({k, k_.row_stride}, keys, a_.depth, q, scores);
+    simd::dot_rows({k, k_.stride()}, keys, a_.depth, q, scores);
     apply(ir::Formula::multiply, {&scale, 0, true});
     if (mask_ != nullptr && keys > 0) apply(ir::Formula::add, mask_at(head, query));
     if (simd::fold_row(simd::Fold::max, scores, keys) == -INFINITY) keys = 0;
     simd::softmax_row(false, scores, scores, keys);
-    simd::resample({v, v_.row_stride}, keys_.data(), scores, keys, 1, a_.value_depth, {output});
+    simd::resample({reinterpret_cast<const float*>(v), v_.row_stride}, keys_.data(), scores, keys, 1, a_.value_depth,
+                   epilogue_.sink().from(row, columns.first));
+    epilogue_.finish({row, 1, columns});
   }
 
   // [rows][columns] to [columns][width], with zeros beyond the rows.
@@ -123,62 +143,84 @@ class AttentionJob final : public Job {
     return {scratch + turned_mask_, key_step * width};
   }
 
-  void attend(int64_t head, Range queries, float* scratch) const {
-    const auto [q, k, v, output] = head_at(head, queries.first);
-    const int64_t width = round_up(queries.size(), simd::lanes);
+  simd::Format format() const { return weighting_ == Weighting::words ? simd::Format::bf16 : simd::Format::f32; }
+
+  // results (+)= v^T weights^T
+  void add_values(const std::byte* v, Range keys, const simd::KeyBlock& block, float* scratch) const {
     float* results = scratch + results_;
+    v += keys.first * v_.row_stride * v_.type.size();
+    simd::Gemm g{.rows = a_.value_depth,
+                 .columns = block.width,
+                 .depth = keys.size(),
+                 .a = reinterpret_cast<const float*>(v),
+                 .a_stride = 1,
+                 .a_step = v_.row_stride,
+                 .b = block.scores,
+                 .format = format(),
+                 .c = {results, block.width}};
+    if (weighting_ == Weighting::words) {
+      simd::pair_rows(reinterpret_cast<const uint16_t*>(v), v_.row_stride, keys.size(), a_.value_depth,
+                      scratch + paired_values_);
+      g.a = scratch + paired_values_;
+      g.a_step = a_.value_depth;
+      g.depth = ceil_div(keys.size(), 2);
+    }
+    if (keys.first > 0) {
+      const simd::Matrix arguments[] = {{results, block.width}, {block.corrections, 0}};
+      simd::loop_of(ir::Formula::multiply)(arguments, a_.value_depth, block.width, results, block.width);
+      g.partial = results;
+    }
+    simd::gemm(g);
+  }
+
+  void attend(int64_t head, Range queries, float* scratch) const {
+    const auto [q, k, v, row, columns] = head_at(head, queries.first);
+    const int64_t width = round_up(queries.size(), simd::lanes);
     simd::KeyBlock block{.scores = scratch + scores_,
+                         .weights = weighting_,
                          .width = width,
                          .scale = static_cast<float>(a_.scale),
                          .maxima = scratch + statistics_,
                          .sums = scratch + statistics_ + width,
                          .corrections = scratch + statistics_ + 2 * width};
-    const auto scale_results = [&](const float* factors) {
-      const simd::Matrix arguments[] = {{results, width}, {factors, 0}};
-      simd::loop_of(ir::Formula::multiply)(arguments, a_.value_depth, width, results, width);
-    };
-
-    turn(q, q_.row_stride, queries.size(), a_.depth, scratch, width);
+    turn(q, q_.stride(), queries.size(), q_.depth(), scratch, width);
     std::fill_n(block.maxima, width, -INFINITY);
     std::fill_n(block.sums, width, 0.0F);
-    if (key_blocks_ == 0) std::fill_n(results, a_.value_depth * width, 0.0F);
+    if (key_blocks_ == 0) std::fill_n(scratch + results_, a_.value_depth * width, 0.0F);
     for (int64_t index = 0; index < key_blocks_; ++index) {
       Range keys = part_of(a_.keys, key_blocks_, index);
       if (a_.causal) keys.last = std::min(keys.last, queries.last);
       if (keys.size() <= 0) break;
       simd::gemm({.rows = keys.size(),
                   .columns = width,
-                  .depth = a_.depth,
-                  .a = k + keys.first * k_.row_stride,
-                  .a_stride = k_.row_stride,
+                  .depth = k_.depth(),
+                  .a = k + keys.first * k_.stride(),
+                  .a_stride = k_.stride(),
                   .b = scratch,
+                  .format = format(),
                   .c = {block.scores, width}});
       block.keys = keys.size();
       block.mask = mask_of(head, queries, keys, width, scratch);
       block.diagonal = a_.causal ? keys.first - queries.first : -keys.size();
       simd::absorb_keys(block);
-      if (index > 0) scale_results(block.corrections);
-      simd::gemm({.rows = a_.value_depth,
-                  .columns = width,
-                  .depth = keys.size(),
-                  .a = v + keys.first * v_.row_stride,
-                  .a_stride = 1,
-                  .a_step = v_.row_stride,
-                  .b = block.scores,
-                  .partial = index > 0 ? results : nullptr,
-                  .c = {results, width}});
+      add_values(v, keys, block, scratch);
     }
+    static constexpr float centre = 0;
+    float* turned = scratch + turned_results_;
     for (float& sum : std::span(block.sums, width)) sum = sum == 0 ? 0 : 1 / sum;
-    scale_results(block.sums);
-    simd::transpose(sizeof(float), results, width, a_.value_depth, queries.size(), output, output_.row_stride);
+    simd::transpose(sizeof(float), scratch + results_, width, a_.value_depth, queries.size(), turned, a_.value_depth);
+    simd::standardize({turned, a_.value_depth}, queries.size(), a_.value_depth, {&centre, 0, true},
+                      {block.sums, 1, true}, epilogue_.sink().from(row, columns.first));
+    epilogue_.finish({row, queries.size(), columns});
   }
 
   ir::Attention a_;
-  const View& q_;
-  const View& k_;
+  Weighting weighting_;
+  WordRows q_;
+  WordRows k_;
   const View& v_;
   const View* mask_;
-  const View& output_;
+  Epilogue epilogue_;
   ir::Ints k_positions_;
   ir::Ints v_positions_;
   ir::Ints mask_positions_;
@@ -188,13 +230,24 @@ class AttentionJob final : public Job {
   int64_t scores_ = 0;
   int64_t turned_mask_ = 0;
   int64_t results_ = 0;
+  int64_t turned_results_ = 0;
+  int64_t paired_values_ = 0;
   int64_t statistics_ = 0;
 };
 
+bool supports(const ir::Call& call) {
+  if (!call.node().is("Attention")) return false;
+  const element::Type type =
+      call.input(0).type == element::bf16 && call.node().widens_inputs ? element::bf16 : element::f32;
+  for (int i = 0; i < call.input_count(); ++i) {
+    if (call.input(i).type != (i < 3 ? type : element::f32) || !call.input(i).shape) return false;
+  }
+  return is_readable(type);
+}
+
 }  // namespace
 
-const Family attention_family{
-    [](const ir::Call& call) { return call.node().is("Attention") && takes_floats(call, call.input_count()); },
-    [](const ir::Call&, WeightStore&) { return Recipe{prepare<AttentionJob>}; }};
+const Family attention_family{supports, [](const ir::Call&, WeightStore&) { return Recipe{prepare<AttentionJob>}; },
+                              always};
 
 }  // namespace tannin::cpu

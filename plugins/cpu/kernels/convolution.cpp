@@ -11,6 +11,12 @@ namespace {
 // A transposed convolution has a phase for each position within its strides.
 constexpr double most_phases = 1 << 16;
 
+// Images, mostly: their pixels are short, and are not whole words.
+bool joins_taps(const ir::Convolution& c, element::Type type) {
+  const auto bytes = static_cast<int64_t>(c.inputs * type.size());
+  return c.groups == 1 && !c.transposed && c.taps() > 1 && bytes < 16 && bytes % sizeof(float) != 0;
+}
+
 // With few channels, words would leave most of their lanes idle, where the planar algorithm on floats does not.
 bool can_read(const ir::Call& call, const ir::Convolution& c) {
   const element::Type type = call.input(0).type;
@@ -19,7 +25,7 @@ bool can_read(const ir::Call& call, const ir::Convolution& c) {
     return call.node().widens_inputs && is_readable(type) &&
            (call.input(1).constant || call.input(1).type == element::f32);
   const bool has_few_channels =
-      (type == element::bf16 && c.inputs < 8) || (c.taps() > 1 && 4 * c.outputs <= simd::lanes);
+      (type == element::bf16 && c.inputs < 8 && !joins_taps(c, type)) || (c.taps() > 1 && 4 * c.outputs <= simd::lanes);
   // Each phase of a transposed convolution would need the sums of its own weights.
   return !has_few_channels && can_multiply(call, c.taps() * c.inputs) && !(c.transposed && call.node().zero_point != 0);
 }
@@ -31,10 +37,10 @@ bool supports(const ir::Call& call) {
          (!c->transposed || 1.0 * c->strides[0] * c->strides[1] * c->strides[2] <= most_phases);
 }
 
-WeightShape shape_of_weights(const ir::Convolution& c) {
+WeightShape shape_of_weights(const ir::Convolution& c, element::Type type) {
   if (has_small_groups(c))
     return {.inputs = c.inputs, .outputs = c.groups * c.outputs, .tap_places = tap_places(c), .panel_vectors = 1};
-  return {c.groups, c.inputs, c.outputs, c.transposed, tap_places(c)};
+  return {c.groups, c.inputs, c.outputs, c.transposed, tap_places(c), simd::panel_vectors, joins_taps(c, type)};
 }
 
 std::unique_ptr<Job> prepare_fastest(const Machine& machine, const ConvolutionProblem& problem) {
@@ -46,7 +52,7 @@ std::unique_ptr<Job> prepare_fastest(const Machine& machine, const ConvolutionPr
 
 Recipe create(const ir::Call& call, WeightStore& store) {
   const ir::Convolution c = *convolution_of(call);
-  const WeightShape shape = shape_of_weights(c);
+  const WeightShape shape = shape_of_weights(c, call.input(0).type);
   const auto& constant = call.input(1).constant;
   const bool may_be_tiled = c.kernel[1] > 1 && c.kernel[1] == c.kernel[2] && c.kernel[2] <= 5 && c.strides[2] == 1;
   const WeightUse use{.in_words = call.input(0).type != element::f32 && !has_small_groups(c),

@@ -5,6 +5,7 @@
 
 #include <limits>
 
+#include "plugins/cpu/epilogue.hpp"
 #include "plugins/cpu/family.hpp"
 #include "system/error.hpp"
 
@@ -19,6 +20,7 @@ class GridJob final : public Job {
         image_(*operands.inputs[0]),
         grid_(*operands.inputs[1]),
         output_(*operands.outputs[0]),
+        epilogue_(*this, operands),
         space_(image_.sizes.begin() + 1, image_.sizes.end() - 1),
         pixels_(ir::product(space_)),
         points_(output_.count() / output_.row_length() / output_.sizes[0]) {
@@ -53,10 +55,8 @@ class GridJob final : public Job {
           list_taps(points + i * grid_.row_stride, indices + i * taps_, weights + i * taps_);
       }
       simd::resample({data_of(image_) + image * pixels_ * image_.row_stride, image_.row_stride}, indices, weights,
-                     taps_, count, output_.row_length(),
-                     {.data = data_of(output_) + first * output_.row_stride,
-                      .stride = output_.row_stride,
-                      .data_ahead = rows_ahead(output_) * output_.row_stride});
+                     taps_, count, output_.row_length(), epilogue_.sink().from(first, 0));
+      epilogue_.finish({first, count, {0, output_.row_length()}});
       first += count;
     }
   }
@@ -85,6 +85,7 @@ class GridJob final : public Job {
   const View& image_;
   const View& grid_;
   const View& output_;
+  Epilogue epilogue_;
   ir::Ints space_;
   int64_t pixels_;
   int64_t points_;
@@ -190,8 +191,10 @@ bool supports(const ir::Call& call) {
 }  // namespace
 
 const Family sampling_family{
-    supports, [](const ir::Call& call, WeightStore&) {
+    supports,
+    [](const ir::Call& call, WeightStore&) {
       return Recipe{.prepare = call.node().is("ROIAlign") ? prepare<RegionJob> : prepare<GridJob>};
-    }};
+    },
+    [](const ir::Call& call) { return call.node().is("GridSample"); }};
 
 }  // namespace tannin::cpu

@@ -259,8 +259,8 @@ class WinogradJob final : public ConvolutionJob {
 };
 
 double cycles(const Machine& machine, const ConvolutionProblem& problem) {
-  const bool may_run =
-      machine.allows_winograd && problem.input_type() != element::u8 && WinogradPlan::fits(problem.phases);
+  const bool may_run = machine.allows_winograd && problem.input_type() != element::u8 &&
+                       !problem.weight_shape.joins_taps && WinogradPlan::fits(problem.phases);
   return may_run ? WinogradPlan(machine, problem).cycles : INFINITY;
 }
 

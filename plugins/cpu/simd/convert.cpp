@@ -61,8 +61,11 @@ HWY_FLATTEN int64_t from_floats(element::Type type, const float* values, int64_t
     for (int64_t i = 0; i < count; i += width) put(load(values + i, Part(count - i)), array, i, Part(count - i));
     return count;
   };
-  if (type == element::bf16)
-    return with([](Vector x, void* to, int64_t i, const Part& part) { store(x, static_cast<Bf16*>(to) + i, part); });
+  if (type == element::bf16) {
+    return with([is_native = extensions.has_bf16](Vector x, void* to, int64_t i, const Part& part) {
+      is_native ? store(x, static_cast<Bf16*>(to) + i, part) : store_emulated(x, static_cast<Bf16*>(to) + i, part);
+    });
+  }
   if (type == element::i8) return with(store_bytes<int8_t>);
   return type == element::u8 || type == element::boolean ? with(store_bytes<uint8_t>) : 0;
 }

@@ -1,5 +1,6 @@
 // Strided copies and transposes. Floats stand for any four bytes, as moving them changes no bit.
 
+#include <bit>
 #include <concepts>
 
 #include "plugins/cpu/simd/narrow.hpp"
@@ -102,12 +103,14 @@ HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes,
   }
 }
 
-HWY_FLATTEN void interleave_colors(const uint8_t* planes, int64_t stride, int64_t pixels, uint8_t* first) {
-  constexpr hn::ScalableTag<uint8_t> bytes;
-  for (int64_t next = 0; next < pixels; next += 4 * width) {
-    const int64_t i = std::min(next, pixels - 4 * width);
-    hn::StoreInterleaved3(hn::LoadU(bytes, planes + i), hn::LoadU(bytes, planes + stride + i),
-                          hn::LoadU(bytes, planes + 2 * stride + i), bytes, first + 3 * i);
+template <typename T>
+HWY_FLATTEN void interleave_colors(const T* planes, int64_t stride, int64_t pixels, T* first) {
+  constexpr hn::ScalableTag<T> all_lanes;
+  constexpr int64_t count = hn::MaxLanes(all_lanes);
+  for (int64_t next = 0; next < pixels; next += count) {
+    const int64_t i = std::min(next, pixels - count);
+    hn::StoreInterleaved3(hn::LoadU(all_lanes, planes + i), hn::LoadU(all_lanes, planes + stride + i),
+                          hn::LoadU(all_lanes, planes + 2 * stride + i), all_lanes, first + 3 * i);
   }
 }
 
@@ -158,6 +161,26 @@ void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense) {
   }
 }
 
+// The last move of a run overlaps the one before.
+HWY_FLATTEN void copy_runs(const std::byte* source, std::byte* destination, Axis runs, int64_t bytes) {
+  with_constant<1, 2, 4, 8, 16, 32>(std::bit_floor<uint64_t>(std::min<int64_t>(bytes, 32)), [&](auto move) {
+    for (int64_t run = 0; run < runs.size; ++run, source += runs.from, destination += runs.to) {
+      std::memcpy(destination, source, move);
+      for (int64_t i = move; i + move < bytes; i += move) std::memcpy(destination + i, source + i, move);
+      std::memcpy(destination + bytes - move, source + bytes - move, move);
+    }
+  });
+}
+
+HWY_FLATTEN void pair_rows(const uint16_t* source, int64_t stride, int64_t rows, int64_t columns, float* words) {
+  for (int64_t row = 0; row < rows; row += 2, source += 2 * stride, words += columns) {
+    for_parts(columns, [&](int64_t i, auto part) {
+      const Integers high = row + 1 < rows ? load_integers(source + stride + i, part) : hn::Zero(integers);
+      store(hn::BitCast(floats, load_integers(source + i, part) | hn::ShiftLeft<16>(high)), words + i, part);
+    });
+  }
+}
+
 HWY_FLATTEN void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes) {
   int64_t row = 0;
   // A word may take in the start of the rows that follow, so the last few are left.
@@ -179,13 +202,12 @@ HWY_FLATTEN void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows
 void transpose(size_t element_bytes, const void* source, int64_t source_stride, int64_t rows, int64_t columns,
                void* destination, int64_t destination_stride, const int64_t* places) {
   const auto as = [&]<typename T>(T) {
-    transpose_elements(static_cast<const T*>(source), source_stride, rows, columns, static_cast<T*>(destination),
-                       destination_stride, places);
+    const auto* from = static_cast<const T*>(source);
+    auto* to = static_cast<T*>(destination);
+    if (places == nullptr && rows == 3 && destination_stride == 3 && columns >= 4 * width)
+      return interleave_colors(from, source_stride, columns, to);
+    transpose_elements(from, source_stride, rows, columns, to, destination_stride, places);
   };
-  if (element_bytes == 1 && rows == 3 && destination_stride == 3 && columns >= 4 * width) {
-    return interleave_colors(static_cast<const uint8_t*>(source), source_stride, columns,
-                             static_cast<uint8_t*>(destination));
-  }
   if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
   const auto* from = static_cast<const float*>(source);
   auto* to = static_cast<float*>(destination);

@@ -10,6 +10,9 @@
 
 namespace tannin::cpu::simd {
 
+struct Matrix;
+using FormulaLoop = void (*)(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride);
+
 /// An epilogue as a list of steps on one value, for a sink that rounds or whose tensors are bf16 or u8.
 struct Program {
   struct Step {
@@ -22,7 +25,7 @@ struct Program {
       residual,
       clamp,
       hswish,
-      swish,
+      function,
       round_u8,
       round_bf16,
       round_f16
@@ -34,6 +37,7 @@ struct Program {
     const float* shift = nullptr;
     float low = 0;
     float high = 0;
+    FormulaLoop function = nullptr;
   };
 
   std::vector<Step> steps;
@@ -63,6 +67,8 @@ struct Sink {
   int64_t residual_ahead = 0;
   /// If set, it stands in for the formula, and gives the types of the data and the residual.
   const Program* program = nullptr;
+  /// The formula, with data and a residual of the program's type, does the same.
+  bool equals_program = false;
   int64_t column = 0;
   uint8_t data_bytes = sizeof(float);
   uint8_t residual_bytes = sizeof(float);

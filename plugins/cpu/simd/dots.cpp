@@ -22,6 +22,8 @@ struct Words {
 };
 
 struct Bf16Dot : Words {
+  using Result = Bf16;
+
   static HWY_INLINE Vector add(Vector sum, Vector a, Vector b) {
     asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
     return sum;
@@ -30,6 +32,8 @@ struct Bf16Dot : Words {
 
 // The sums are integers until the end. Sum of w (x - zero point) = sum of w x - zero point * sum of w.
 struct Bytes : Words {
+  using Result = uint8_t;
+
   template <int Rows, int Vectors>
   static HWY_INLINE void start(Vector (&sums)[Rows][Vectors], const Gemm& g) {
     for_tile(sums, [&](Vector& x, int, int v) {

@@ -108,7 +108,21 @@ HWY_INLINE Vector gelu_erf(Vector x) {
 }
 
 // (1 + tanh(u)) / 2 = sigmoid(2 u), with u = sqrt(2 / pi) (x + 0.044715 x^3)
-HWY_INLINE Vector gelu_tanh(Vector x) { return gated(x, x * polynomial(x * x, 0.0713548163F, 1.59576912F)); }
+HWY_INLINE Vector gelu_gate(Vector x) { return x * polynomial(x * x, 0.0713548163F, 1.59576912F); }
+
+HWY_INLINE Vector roughly_gated(Vector factor, Vector x) {
+  return factor / (all(1) + power_of_two<true>(clamp(x, all(-89), all(88)), all(-log2_e)));
+}
+
+// The normal distribution's tail is 2^P(|x|): within 4e-4 up to 3, and within a step of bf16 to the end of the fit.
+HWY_INLINE Vector rough_gelu(Vector x) {
+  const Vector end = all(5.94F);
+  const Vector t = at_most(hn::Abs(x), end);
+  const Vector exponent =
+      polynomial(t, -0.000240576672F, 0.00500355568F, -0.0453929007F, -0.467806458F, -1.14790463F, -1.0F);
+  const Vector tail = hn::IfThenZeroElse(t == end, power_of_two<true>(exponent, all(1)));
+  return x * hn::IfThenElse(x < zero(), tail, all(1) - tail);
+}
 
 HWY_INLINE Vector elu(Vector x, Vector alpha) {
   return hn::IfThenElse(x < zero(), alpha * hn::Expm1(floats, clamp(x, all(-80), zero())), x);
@@ -148,7 +162,7 @@ FormulaLoop loop_of(ir::Formula formula) {
     case sigmoid: return of([](V x) { return gated(all(1), x); });
     case swish: return of([](V x) { return gated(x, x); });
     case gelu_erf: return of([](V x) { return simd::gelu_erf(x); });
-    case gelu_tanh: return of([](V x) { return simd::gelu_tanh(x); });
+    case gelu_tanh: return of([](V x) { return gated(x, gelu_gate(x)); });
     case hswish: return of([](V x) { return x * simd::hsigmoid(x); });
     case hsigmoid: return of([](V x) { return simd::hsigmoid(x); });
     case mish: return of([](V x) { return simd::mish(x); });
@@ -183,6 +197,16 @@ FormulaLoop loop_of(ir::Formula formula) {
     case clamp: return of([](V x, V low, V high) { return simd::minimum(simd::maximum(x, low), high); });
     case select: return of([](V is, V then, V otherwise) { return hn::IfThenElse(is == zero(), otherwise, then); });
     default: return nullptr;
+  }
+}
+
+FormulaLoop rough_loop_of(ir::Formula formula) {
+  using enum ir::Formula;
+  switch (formula) {
+    case swish: return of([](Vector x) { return roughly_gated(x, x); });
+    case gelu_tanh: return of([](Vector x) { return roughly_gated(x, gelu_gate(x)); });
+    case gelu_erf: return of([](Vector x) { return rough_gelu(x); });
+    default: return loop_of(formula);
   }
 }
 

@@ -8,6 +8,7 @@ namespace {
 template <typename Stored>
 struct Floats {
   using Weight = Stored;
+  using Result = float;
   static constexpr bool is_roomy = false;
 
   static HWY_INLINE Vector row(const float* a) { return all(*a); }
@@ -16,6 +17,7 @@ struct Floats {
 };
 
 struct Paired {
+  using Result = float;
   static constexpr bool is_roomy = true;
 
   // Two steps.
@@ -38,8 +40,8 @@ struct Paired {
     const auto* b = static_cast<const float*>(g.b);
     const float* a[Rows];
     TANNIN_UNROLL
-    for (int r = 0; r < Rows; ++r) a[r] = g.a + (first + r) * pair_block;
-    const float* next_tile = a[0] + Rows * pair_block;
+    for (int r = 0; r < Rows; ++r) a[r] = g.a + (first + r) * l1_depth;
+    const float* next_tile = a[0] + Rows * l1_depth;
     const char* ahead = fetch.address;
     const int64_t fetched = fetch.bytes;
     const int64_t end = g.depth / pair_round * pair_round;

@@ -47,13 +47,24 @@ HWY_INLINE void claim_after(const auto* address) { __builtin_prefetch(address + 
 // Elsewhere, Highway's masked loads and stores touch the whole vector.
 constexpr bool has_masked_memory = HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2;
 
+/// 0, 1, 2 and so on. Highway's own, which its masks use too, is a loop that GCC may leave to run each time.
+HWY_INLINE Integers lane_numbers() {
+  static constexpr int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return hn::LoadU(integers, numbers);
+}
+
+HWY_INLINE auto first_lanes(int64_t count) {
+  if constexpr (HWY_TARGET == HWY_AVX3) return hn::FirstN(floats, count);
+  return hn::RebindMask(floats, lane_numbers() < hn::Set(integers, static_cast<int32_t>(count)));
+}
+
 /// The lanes of a vector that exist: all of them, or the first `count`. Loads give zero in the others.
 struct Whole {
   static constexpr int64_t count = width;
 };
 
 struct Part {
-  HWY_INLINE explicit Part(int64_t left) : count(std::min<int64_t>(left, width)), mask(hn::FirstN(floats, count)) {}
+  HWY_INLINE explicit Part(int64_t left) : count(std::min<int64_t>(left, width)), mask(first_lanes(count)) {}
 
   /// Only with AVX-512 is a mask cheaper than a branch.
   HWY_INLINE bool needs_mask() const { return HWY_TARGET == HWY_AVX3 || count < width; }

@@ -14,11 +14,19 @@ HWY_INLINE Vector polynomial(Vector x, float first, Rest... rest) {
   return sum;
 }
 
+constexpr float log2_e = 1.44269504F;
+/// Adding it rounds to a whole number n, and leaves n + 127 in the low bits.
+constexpr float shifter = 0x1.8p23F + 127;
+
+/// 2^n
+HWY_INLINE Vector power_of(Vector shifted) {
+  return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(words, shifted)));
+}
+
 /// e^x = mantissa * 2^n
 class Exponential {
  public:
-  // Adding the shifter rounds x / ln 2 to a whole number n, and leaves n + 127 in the low bits.
-  HWY_INLINE explicit Exponential(Vector x) : shifted_(hn::MulAdd(x, all(1.44269504F), all(shifter))) {
+  HWY_INLINE explicit Exponential(Vector x) : shifted_(hn::MulAdd(x, all(log2_e), all(shifter))) {
     const Vector n = shifted_ - all(shifter);
     const Vector r = hn::MulAdd(n, all(2.12194440e-4F), hn::MulAdd(n, all(-0.693359375F), x));
     mantissa_ = polynomial(r, 0.00138145597F, 0.00836873558F, 0.0416683899F, 0.166665205F, 0.499999934F, 1.0F, 1.0F);
@@ -34,12 +42,6 @@ class Exponential {
   }
 
  private:
-  static constexpr float shifter = 0x1.8p23F + 127;
-
-  static HWY_INLINE Vector power_of(Vector shifted) {
-    return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<decltype(floats)>(), shifted)));
-  }
-
   Vector shifted_;
   Vector mantissa_;
 };
@@ -48,6 +50,17 @@ HWY_INLINE Vector exp(Vector x) { return Exponential(clamp(x, all(-104), all(89)
 
 /// e^x for x <= 0. Nearly all that would be denormal is zero, as denormals are slow to multiply.
 HWY_INLINE Vector decay(Vector x) { return Exponential(at_least(x, all(-88))).value(); }
+
+/// 2^(x * rate), where that exponent is in [-127, 128]: the lowest gives zero, and the highest infinity. A rough one is
+/// within 1e-4, which is a twentieth of what rounding to bf16 may add.
+template <bool IsRough>
+HWY_INLINE Vector power_of_two(Vector x, Vector rate) {
+  const Vector shifted = hn::MulAdd(x, rate, all(shifter));
+  const Vector r = hn::MulSub(x, rate, shifted - all(shifter));
+  return power_of(shifted) *
+         (IsRough ? polynomial(r, 0.0550089329F, 0.242210954F, 0.693282902F, 1.0F)
+                  : polynomial(r, 0.00132647296F, 0.00967151299F, 0.0555073358F, 0.240222424F, 0.693147004F, 1.0F));
+}
 
 /// factor * sigmoid(x)
 HWY_INLINE Vector gated(Vector factor, Vector x) {

@@ -46,16 +46,19 @@ HWY_INLINE Vector load(const Bf16* from, auto part) {
   return hn::BitCast(floats, hn::ShiftLeft<16>(load_integers(reinterpret_cast<const uint16_t*>(from), part)));
 }
 
-/// These round to nearest even. A byte saturates, and NaN gives 0. The instruction for bf16 takes denormals as zero.
+/// These round to nearest even. A byte saturates, and NaN gives 0. With AVX-512, the store of bf16 needs that
+/// extension, and takes denormals as zero.
+HWY_INLINE void store_emulated(Vector x, Bf16* to, const Part& part) {
+  store_integers(hn::ShiftRight<16>(hn::BitCast(integers, round_bf16(x))), reinterpret_cast<uint16_t*>(to), part);
+}
 HWY_INLINE void store(Vector x, Bf16* to, const Part& part) {
 #if HWY_TARGET == HWY_AVX3
-  if (HWY_LIKELY(extensions.has_bf16)) {
-    __m256i halves;
-    asm("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(x.raw));
-    return _mm256_mask_storeu_epi16(to, part.mask.raw, halves);
-  }
+  __m256i halves;
+  asm volatile("vcvtneps2bf16 %1, %0" : "=v"(halves) : "v"(x.raw));
+  _mm256_mask_storeu_epi16(to, part.mask.raw, halves);
+#else
+  store_emulated(x, to, part);
 #endif
-  store_integers(hn::ShiftRight<16>(hn::BitCast(integers, round_bf16(x))), reinterpret_cast<uint16_t*>(to), part);
 }
 HWY_INLINE void store(Vector x, uint8_t* to, const Part& part) {
 #if HWY_TARGET == HWY_AVX3
@@ -67,7 +70,28 @@ HWY_INLINE void store(Vector x, uint8_t* to, const Part& part) {
 #endif
 }
 
-/// Calls body(a value of the C++ type) for f32, u8, or bf16 where a processor may multiply that.
+template <typename T>
+  requires(sizeof(T) < sizeof(float))
+HWY_INLINE void store(Vector x, T* to, Whole /*lanes*/) {
+  store(x, to, Part(width));
+}
+
+/// Words whose halves are `low` and `high` as bf16. It needs what the store does.
+HWY_INLINE Vector bf16_words(Vector low, Vector high) {
+#if HWY_TARGET == HWY_AVX3
+  __m512i halves;
+  asm volatile("vcvtne2ps2bf16 %1, %2, %0" : "=v"(halves) : "v"(low.raw), "v"(high.raw));
+  const auto order = lane_numbers() * hn::Set(integers, 0x1'0001) + hn::Set(integers, width << 16);
+  return {_mm512_castsi512_ps(_mm512_permutexvar_epi16(order.raw, halves))};
+#else
+  return hn::Or(hn::BitCast(floats, hn::ShiftRight<16>(hn::BitCast(words, round_bf16(low)))), round_bf16(high));
+#endif
+}
+
+/// The type of rounded floats in memory: bf16 where a processor may multiply that.
+using Rounded = std::conditional_t<HWY_TARGET == HWY_AVX3, Bf16, float>;
+
+/// Calls body(a value of the C++ type) for f32, u8 or bf16.
 template <typename Body>
 HWY_INLINE void with_type(element::Type type, const Body& body) {
   if (type == element::u8) return body(uint8_t());

@@ -66,10 +66,10 @@ HWY_INLINE float scale_row(const float* row, int64_t depth, Vector scale, float*
   Vector start_scales[pair_round];
   TANNIN_UNROLL
   for (int v = 0; v < pair_round; ++v) sums[v] = zero(), start_scales[v] = scale * load(&pair_starts[v * width]);
-  for (int64_t first = 0; first < depth; first += pair_block, to += block_stride) {
+  for (int64_t first = 0; first < depth; first += l1_depth, to += block_stride) {
     const auto scale_block = [&](const auto& lanes_from) {
       TANNIN_UNROLL
-      for (int v = 0; v < pair_block / width; ++v) {
+      for (int v = 0; v < l1_depth / width; ++v) {
         const int64_t i = first + v * width;
         if (i >= depth) break;
         const Vector x = load(row + i, lanes_from(i)) * scale;
@@ -78,7 +78,7 @@ HWY_INLINE float scale_row(const float* row, int64_t depth, Vector scale, float*
         store(x, to + v * width);
       }
     };
-    if (first + pair_block < depth) {
+    if (first + l1_depth < depth) {
       scale_block([](int64_t) { return Whole(); });
     } else {
       scale_block([=](int64_t i) { return Part(depth - i); });
@@ -115,7 +115,7 @@ HWY_FLATTEN bool balance_rows(const Gemm& g, const float* input_factors, float t
     const auto bits_of = [=](float x) { return std::bit_cast<uint32_t>(x * over_weights) / 3; };
     const uint32_t exponent = (2 * bits_of(largest) + bits_of(sum * over_depth)) & 0x7F800000U;
     const Vector scale = inverse_of(all(std::bit_cast<float>(exponent)));
-    terms[row] = {scale_row(values, depth, scale, balanced + row * pair_block, g.rows * pair_block),
+    terms[row] = {scale_row(values, depth, scale, balanced + row * l1_depth, g.rows * l1_depth),
                   std::bit_cast<float>(exponent)};
     fits &= (largest == 0 || (largest >= least_row && largest <= most_row)) && !std::isnan(terms[row].term);
   }

@@ -33,7 +33,7 @@ struct Wishes {
 /// units, a round of a pair and a plain step takes the time of two steps.
 constexpr int pair_round = 3;
 /// Pairs read their weights too fast for L2. So many steps of a panel, which are whole rounds, stay in L1.
-constexpr int64_t pair_block = 96;
+constexpr int64_t l1_depth = 96;
 
 struct PairedRow {
   float term;
@@ -100,7 +100,7 @@ int64_t tile_rows(int64_t columns, Format format = Format::f32, bool is_paired =
 /// Whether this processor can add and multiply so many vectors at once.
 bool pairs_pay();
 
-/// Copies the rows of a to [block][row][pair_block], each scaled exactly to the size of the weights, as neither may
+/// Copies the rows of a to [block][row][l1_depth], each scaled exactly to the size of the weights, as neither may
 /// drown in their sums. The factors may be null, and `joined` has room for a row. False if a row is not finite, or is
 /// too large or small for that.
 bool balance_rows(const Gemm& gemm, const float* input_factors, float typical_weight, float* joined, float* balanced,

@@ -1,6 +1,5 @@
 // Runs a sink's program on a tile. There is one copy of it for all kernels, in a few sizes.
 
-#include "plugins/cpu/simd/narrow.hpp"
 #include "plugins/cpu/simd/sink.hpp"
 
 namespace tannin::cpu::simd {
@@ -38,7 +37,7 @@ class Run {
       case Kind::clamp:
         return map([low = all(step.low), high = all(step.high)](Vector x) { return clamp(x, low, high); });
       case Kind::hswish: return map([](Vector x) { return x * hsigmoid(x); });
-      case Kind::swish: return map([](Vector x) { return gated(x, x); });
+      case Kind::function: return call(step.function);
       case Kind::round_u8: return map([](Vector x) { return round_u8(x); });
       case Kind::round_bf16: return map([](Vector x) { return round_bf16(x); });
       case Kind::round_f16: return map([](Vector x) { return round_f16(x); });
@@ -58,11 +57,6 @@ class Run {
   }
 
  private:
-  template <typename T>
-  static constexpr bool starts_line(int v) {
-    return v * width * sizeof(T) % cache_line == 0;
-  }
-
   HWY_INLINE Vector part(const auto* row, int v) const {
     return v + 1 < Vectors ? load(row + column_ + v * width, Whole()) : load(row + column_ + v * width, last_);
   }
@@ -80,6 +74,14 @@ class Run {
   HWY_INLINE void map(const float* operand, const auto& function) {
     for_columns(
         [&](int v) { for_rows(v, [&, y = part(operand + sink_.column, v)](Vector& x, int) { x = function(x, y); }); });
+  }
+
+  HWY_INLINE void call(FormulaLoop function) {
+    alignas(cache_line) float values[Rows * Vectors * width];
+    const Matrix argument{values};
+    for_tile(x_, [&](Vector& x, int r, int v) { store(x, values + (r * Vectors + v) * width); });
+    function(&argument, 1, std::ssize(values), values, 0);
+    for_tile(x_, [&](Vector& x, int r, int v) { x = load(values + (r * Vectors + v) * width); });
   }
 
   template <typename T>

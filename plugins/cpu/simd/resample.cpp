@@ -38,7 +38,7 @@ HWY_FLATTEN void resample(Matrix x, const int32_t* indices, const float* weights
         const Part last(columns - column - (Vectors - 1) * width);
         Vector sums[1][Vectors];
         add_taps(sums, row, column, last);
-        write(sums, sink, [row](int) { return row; }, column, last);
+        write<Rounded>(sums, sink, [row](int) { return row; }, column, last);
       };
       if (!with_constant<1, 2, 3>((columns - column + width - 1) / width, take)) take(std::integral_constant<int, 4>());
     }

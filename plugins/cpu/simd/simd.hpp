@@ -101,9 +101,10 @@ void slide(const WindowRow& row);
 
 // formulas.cpp
 
-using FormulaLoop = void (*)(const Matrix* arguments, int64_t rows, int64_t columns, float* result, int64_t stride);
 /// Null if there is none. Booleans are the floats 0 and 1, and `convert` copies.
 FormulaLoop loop_of(ir::Formula formula);
+/// For results that are then rounded to bf16.
+FormulaLoop rough_loop_of(ir::Formula formula);
 
 // convert.cpp
 
@@ -131,8 +132,12 @@ void softmax_columns(bool logarithmic, const float* x, float* y, int64_t stride,
 
 /// A block of keys in an online softmax. Every array has a column for each query, `width` in all, in whole vectors.
 struct KeyBlock {
-  /// [keys][width]: products on entry, and exp(score - maximum) on return.
+  /// `words` are the rounded weights of two neighbouring keys.
+  enum class Weights : uint8_t { exact, rounded_to_bf16, words };
+
+  /// [keys][width]: products on entry, and the weights exp(score - maximum) on return.
   float* scores;
+  Weights weights;
   int64_t keys;
   int64_t width;
   float scale;
@@ -180,6 +185,10 @@ struct Axis {
 void copy(size_t element_bytes, const void* source, void* destination, Axis outer, Axis inner);
 /// Joins rows that are shorter than a vector. It may write a vector beyond them.
 void make_dense(Matrix x, int64_t rows, int64_t columns, float* dense);
+/// Copies short runs of bytes.
+void copy_runs(const std::byte* source, std::byte* destination, Axis runs, int64_t bytes);
+/// Makes [pair of rows][column] words of bf16. A last row without a neighbour gets zeros.
+void pair_rows(const uint16_t* source, int64_t stride, int64_t rows, int64_t columns, float* words);
 /// Copies rows of bytes, and fills their last words with zeros.
 void pad_rows(const uint8_t* source, uint8_t* destination, Axis rows, int64_t bytes, int64_t padded_bytes);
 /// destination[column][row] = source[row][column], for elements of 1, 2 or 4 bytes. With `places`, the column goes to

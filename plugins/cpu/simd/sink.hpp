@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugins/cpu/simd/math.hpp"
+#include "plugins/cpu/simd/narrow.hpp"
 
 namespace tannin::cpu::simd {
 
@@ -45,26 +46,33 @@ struct Tile {
 
 void run_program(const Tile& tile, const Sink& sink);
 
-/// Finishes a tile of results by the sink's formula, and stores it from `column` on. Row r goes to the sink's row
+/// Whether vector `v` of a row is the first in its cache line.
+template <typename T>
+constexpr bool starts_line(int v) {
+  return v * width * sizeof(T) % cache_line == 0;
+}
+
+/// Finishes a tile of results by the sink's formula, and stores it as T from `column` on. Row r goes to the sink's row
 /// row_of(r), or, with `MaySkip`, nowhere if that is negative. `last` is the lanes of the last vector.
-template <bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
-HWY_INLINE void write_floats(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
-                             Lanes last) {
-  const auto part = [&](const float* row, int, int v) {
-    return v + 1 < Vectors ? load(row + column + v * width) : load(row + column + v * width, last);
+template <typename T, bool MaySkip = false, int Rows, int Vectors, typename RowOf, typename Lanes>
+HWY_INLINE void write_formula(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
+                              Lanes last) {
+  const auto part = [&](const auto* row, int, int v) {
+    return v + 1 < Vectors ? load(row + column + v * width, Whole()) : load(row + column + v * width, last);
   };
   finish(tile, sink, part, [&](int r, int v) {
     if (MaySkip && row_of(r) < 0) return zero();
-    const float* row = sink.residual + row_of(r) * sink.residual_stride;
-    __builtin_prefetch(row + sink.residual_ahead + column + v * width);
+    const T* row = reinterpret_cast<const T*>(sink.residual) + row_of(r) * sink.residual_stride;
+    if (starts_line<T>(v)) __builtin_prefetch(row + sink.residual_ahead + column + v * width);
     return part(row, r, v);
   });
   // A vector store may alias anything, so what it needs is read first.
-  float* const data = sink.data + column;
+  T* const data = reinterpret_cast<T*>(sink.data) + column;
   const int64_t stride = sink.stride;
   if (const int64_t ahead = sink.data_ahead; ahead != 0) {
-    for_tile(tile,
-             [&](Vector&, int r, int v) { __builtin_prefetch(data + row_of(r) * stride + ahead + v * width, 1); });
+    for_tile(tile, [&](Vector&, int r, int v) {
+      if (starts_line<T>(v)) __builtin_prefetch(data + row_of(r) * stride + ahead + v * width, 1);
+    });
   }
   TANNIN_UNROLL
   for (int r = 0; r < Rows; ++r) {
@@ -72,16 +80,30 @@ HWY_INLINE void write_floats(Vector (&tile)[Rows][Vectors], const Sink& sink, co
     if (MaySkip && row < 0) continue;
 
     TANNIN_UNROLL
-    for (int v = 0; v + 1 < Vectors; ++v) store(tile[r][v], data + row * stride + v * width);
+    for (int v = 0; v + 1 < Vectors; ++v) store(tile[r][v], data + row * stride + v * width, Whole());
     store(tile[r][Vectors - 1], data + row * stride + (Vectors - 1) * width, last);
   }
 }
 
+/// The same if the sink's formula will do, on floats or on `Usual`: the one narrow type that is worth code in this
+/// kernel.
+template <typename Usual, bool MaySkip = false, typename... Arguments>
+HWY_INLINE bool try_formula(auto& tile, const Sink& sink, const Arguments&... arguments) {
+  if (sink.program == nullptr) {
+    write_formula<float, MaySkip>(tile, sink, arguments...);
+  } else if (sizeof(Usual) < sizeof(float) && sink.equals_program && sink.data_bytes == sizeof(Usual)) {
+    write_formula<Usual, MaySkip>(tile, sink, arguments...);
+  } else {
+    return false;
+  }
+  return true;
+}
+
 /// The same for any sink, with no rows skipped.
-template <int Rows, int Vectors, typename RowOf>
+template <typename Usual = float, int Rows, int Vectors, typename RowOf>
 HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const RowOf& row_of, int64_t column,
                       const Part& last) {
-  if (sink.program == nullptr) return write_floats(tile, sink, row_of, column, last);
+  if (try_formula<Usual>(tile, sink, row_of, column, last)) return;
   alignas(cache_line) float values[Rows * Vectors * width];
   int64_t rows[Rows];
   for_tile(tile, [&](Vector& x, int r, int v) {
@@ -93,7 +115,7 @@ HWY_INLINE void write(Vector (&tile)[Rows][Vectors], const Sink& sink, const Row
 
 /// Writes some rows a vector at a time: compute(tile, column, lanes) gives each column of vectors. A program gets
 /// several of those at once.
-template <int Rows, bool MaySkip, typename RowOf, typename Compute>
+template <int Rows, bool MaySkip, typename Usual = Rounded, typename RowOf, typename Compute>
 HWY_INLINE void write_columns(const Sink& sink, const RowOf& row_of, int64_t columns, const Compute& compute) {
   constexpr int64_t batch = most_vectors * width;
   alignas(cache_line) float values[Rows * batch];
@@ -101,7 +123,7 @@ HWY_INLINE void write_columns(const Sink& sink, const RowOf& row_of, int64_t col
   for_parts(columns, [&](int64_t column, auto part) {
     Vector tile[Rows][1];
     compute(tile, column, part);
-    if (sink.program == nullptr) return write_floats<MaySkip>(tile, sink, row_of, column, part);
+    if (try_formula<Usual, MaySkip>(tile, sink, row_of, column, part)) return;
     const int64_t held = column % batch;
     int count = 0;
     for_tile(tile, [&](Vector& x, int r, int) {
@@ -123,7 +145,8 @@ template <typename Value>
 HWY_INLINE void write_rows(const Sink& sink, int64_t rows, int64_t columns, const Value& value) {
   // A tile of eight vectors shares the cost of the sink's branches.
   constexpr int run = 8;
-  const int64_t wide = sink.program != nullptr ? 0 : columns / (run * width) * (run * width);
+  const bool has_formula = sink.program == nullptr || (sink.equals_program && sink.data_bytes == sizeof(Rounded));
+  const int64_t wide = !has_formula ? 0 : columns / (run * width) * (run * width);
   const Sink rest = sink.from(0, wide);
   for (int64_t first = 0; first < rows; first += run) {
     const int64_t last = std::min(first + run, rows);
@@ -131,7 +154,7 @@ HWY_INLINE void write_rows(const Sink& sink, int64_t rows, int64_t columns, cons
       for (int64_t column = 0; column < wide; column += run * width) {
         Vector tile[1][run];
         for_tile(tile, [&](Vector& x, int, int v) { x = value(row, column + v * width, Whole()); });
-        write_floats(tile, sink, [row](int) { return row; }, column, Whole());
+        try_formula<Rounded>(tile, sink, [row](int) { return row; }, column, Whole());
       }
     }
     write_columns<run, true>(

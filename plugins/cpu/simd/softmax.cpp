@@ -32,51 +32,103 @@ HWY_INLINE Vector log_of_lanes(Vector x) {
 }
 
 template <int Vectors>
-HWY_FLATTEN void absorb(const KeyBlock block) {
+class Absorber {
+ public:
+  static HWY_FLATTEN void absorb(const KeyBlock& block) {
+    Absorber absorber(block);
+    absorber.find_maxima();
+    with_constant<0, 1, 2>(static_cast<int>(block.weights),
+                           [&](auto weights) { absorber.template weigh<Weights(weights())>(); });
+  }
+
+ private:
   using Row = Vector[1][Vectors];
-  const auto for_row = [](Row& row, const auto& body) {
+  using Weights = KeyBlock::Weights;
+
+  // Without a mask, an ordinary scale is left to the exponential.
+  explicit Absorber(const KeyBlock& block)
+      : block_(block),
+        scales_first_(block.mask.data != nullptr || !(block.scale > 0x1p-60F && block.scale < 0x1p60F)),
+        rate_(all(log2_e * (scales_first_ ? 1 : block.scale))),
+        lowest_(all(-127) / rate_) {}
+
+  static HWY_INLINE void for_row(Row& row, const auto& body) {
     for_tile(row, [&](Vector& x, int, int v) { body(x, v, v * width); });
-  };
-  Row tops;
-  Row sums;
-  Row scores;
-  for_row(tops, [&](Vector& top, int, int i) { top = load(block.maxima + i); });
-  for (int64_t key = 0; key < block.keys; ++key) {
-    float* row = block.scores + key * Vectors * width;
-    for_row(scores, [&](Vector& x, int, int i) { x = load(row + i) * all(block.scale); });
-    if (block.mask.data != nullptr) {
-      const float* mask = block.mask.data + key * block.mask.stride;
-      for_row(scores, [&](Vector& x, int, int i) { x += block.mask.is_broadcast ? all(*mask) : load(mask + i); });
+  }
+  float* row_of(int64_t key) const { return block_.scores + key * Vectors * width; }
+
+  template <bool IsRough>
+  HWY_INLINE Vector weight(Vector difference) const {
+    return power_of_two<IsRough>(at_least(difference, lowest_), rate_);
+  }
+
+  HWY_INLINE void find_maxima() {
+    for_row(tops_, [&](Vector& top, int, int i) { top = load(block_.maxima + i); });
+    for (int64_t key = 0; key < block_.keys; ++key) {
+      Row scores;
+      for_row(scores, [&](Vector& x, int, int i) { x = load(row_of(key) + i); });
+      const int64_t hidden = key + block_.diagonal;
+      if (scales_first_ || hidden > 0) {
+        adjust(scores, key, hidden);
+        for_row(scores, [&](Vector& x, int, int i) { store(x, row_of(key) + i); });
+      }
+      for_row(tops_, [&](Vector& top, int v, int) { top = hn::Max(top, scores[0][v]); });
     }
-    if (const int64_t hidden = key + block.diagonal; hidden > 0) {
-      for_row(scores,
-              [&](Vector& x, int, int i) { x = or_else(all(-infinity), Part(std::max<int64_t>(hidden - i, 0)), x); });
-    }
-    for_row(scores, [&](Vector& x, int v, int i) {
-      store(x, row + i);
-      tops[0][v] = hn::Max(tops[0][v], x);
+    for_row(tops_, [&](Vector& top, int, int i) {
+      const Vector before = load(block_.maxima + i);
+      store(top, block_.maxima + i);
+      // While a query has seen no key, its weights are zero.
+      top = hn::IfThenZeroElse(top == all(-infinity), top);
+      store(weight<false>(before - top), block_.corrections + i);
     });
   }
-  for_row(tops, [&](Vector& top, int v, int i) {
-    const Vector before = load(block.maxima + i);
-    store(top, block.maxima + i);
-    // While a query has seen no key, its weights are zero.
-    top = hn::IfThenZeroElse(top == all(-infinity), top);
-    store(decay(before - top), block.corrections + i);
-    sums[0][v] = zero();
-  });
-  for (int64_t key = 0; key < block.keys; ++key) {
-    float* row = block.scores + key * Vectors * width;
-    for_row(scores, [&](Vector& x, int v, int i) { x = decay(load(row + i) - tops[0][v]); });
-    for_row(scores, [&](Vector& x, int v, int i) {
-      store(x, row + i);
-      sums[0][v] += x;
+
+  HWY_INLINE void adjust(Row& scores, int64_t key, int64_t hidden) const {
+    if (scales_first_) for_row(scores, [&](Vector& x, int, int) { x *= all(block_.scale); });
+    if (block_.mask.data != nullptr) {
+      const float* mask = block_.mask.data + key * block_.mask.stride;
+      for_row(scores, [&](Vector& x, int, int i) { x += block_.mask.is_broadcast ? all(*mask) : load(mask + i); });
+    }
+    if (hidden <= 0) return;
+    for_row(scores,
+            [&](Vector& x, int, int i) { x = or_else(all(-infinity), Part(std::max<int64_t>(hidden - i, 0)), x); });
+  }
+
+  template <Weights How>
+  HWY_INLINE void weigh() {
+    Row sums;
+    for_row(sums, [&](Vector& sum, int, int) { sum = zero(); });
+    const auto weigh_key = [&](Row& weights, int64_t key) {
+      for_row(weights, [&](Vector& x, int v, int i) {
+        x = weight<How != Weights::exact>(load(row_of(key) + i) - tops_[0][v]);
+        sums[0][v] += x;
+      });
+    };
+    for (int64_t key = 0, row = 0; key < block_.keys; ++row) {
+      Row weights;
+      weigh_key(weights, key++);
+      if constexpr (How == Weights::words) {
+        Row next;
+        for_row(next, [](Vector& x, int, int) { x = zero(); });
+        if (HWY_LIKELY(key < block_.keys)) weigh_key(next, key++);
+        for_row(weights, [&](Vector& x, int v, int) { x = bf16_words(x, next[0][v]); });
+      }
+      for_row(weights, [&](Vector& x, int, int i) {
+        store(How == Weights::rounded_to_bf16 ? round_bf16(x) : x, row_of(row) + i);
+      });
+    }
+    for_row(sums, [&](Vector& sum, int, int i) {
+      store(hn::MulAdd(load(block_.sums + i), load(block_.corrections + i), sum), block_.sums + i);
     });
   }
-  for_row(sums, [&](Vector& sum, int, int i) {
-    store(hn::MulAdd(load(block.sums + i), load(block.corrections + i), sum), block.sums + i);
-  });
-}
+
+  const KeyBlock block_;
+  bool scales_first_;
+  /// A weight is 2^(rate * (score - maximum)), which is zero from the lowest difference on.
+  Vector rate_;
+  Vector lowest_;
+  Row tops_;
+};
 
 }  // namespace
 
@@ -118,7 +170,8 @@ HWY_FLATTEN void softmax_columns(bool logarithmic, const float* x, float* y, int
 }
 
 void absorb_keys(const KeyBlock& block) {
-  static constexpr std::array loops{absorb<1>, absorb<2>, absorb<std::min(3, registers / 8)>, absorb<registers / 8>};
+  static constexpr std::array loops{Absorber<1>::absorb, Absorber<2>::absorb,
+                                    Absorber<std::min(3, most_vectors)>::absorb, Absorber<most_vectors>::absorb};
   loops[block.width / width - 1](block);
 }
 

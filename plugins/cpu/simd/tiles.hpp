@@ -1,8 +1,9 @@
 #pragma once
 
 // The one GEMM micro-kernel: a tile of sums in registers, a row of b in vectors, and broadcasts from a.
-// An arithmetic says how to load a `row`'s element and the `weights`, and how to `add` their product to a sum. It may
-// also `start` and `end` the sums, or `accumulate` a whole tile in its own way.
+// An arithmetic says how to load a `row`'s element and the `weights`, and how to `add` their product to a sum. Its
+// `Result` is the usual type of the sink. It may also `start` and `end` the sums, or `accumulate` a whole tile in its
+// own way.
 
 #include <array>
 #include <utility>
@@ -105,7 +106,7 @@ HWY_FLATTEN void multiply_tiles(const Gemm& g, int64_t first, int64_t last, Fetc
     int64_t rows[Rows];
     TANNIN_UNROLL
     for (int r = 0; r < Rows; ++r) rows[r] = g.c_rows != nullptr ? g.c_rows[first + r] : first + r;
-    write(sums, g.c, [&](int r) { return rows[r]; }, 0, last_lanes);
+    write<typename Arithmetic::Result>(sums, g.c, [&](int r) { return rows[r]; }, 0, last_lanes);
   }
 }
 

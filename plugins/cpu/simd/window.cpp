@@ -1,7 +1,6 @@
 // Pooling, and convolution with groups smaller than a vector, with vectors across the channels and a run of output
 // pixels in registers.
 
-#include "plugins/cpu/simd/narrow.hpp"
 #include "plugins/cpu/simd/sink.hpp"
 
 namespace tannin::cpu::simd {
@@ -22,7 +21,8 @@ HWY_INLINE Vector combine(Vector sum, Vector x, Vector weight) {
 
 // For each lane of a vector of outputs, the lane that holds input `member` of its group.
 HWY_INLINE auto lanes_of(const WindowRow& w, int64_t member) {
-  const Vector groups = hn::Floor(hn::Iota(floats, 0) * all(1.0F / static_cast<float>(w.group_outputs)));
+  const Vector groups =
+      hn::Floor(hn::ConvertTo(floats, lane_numbers()) * all(1.0F / static_cast<float>(w.group_outputs)));
   const Vector lanes = hn::MulAdd(groups, all(static_cast<float>(w.group_inputs)), all(static_cast<float>(member)));
   return hn::IndicesFromVec(floats, hn::NearestInt(lanes));
 }
@@ -42,7 +42,7 @@ HWY_FLATTEN HWY_NOINLINE void slide_run(const WindowRow& w, int64_t pixel, int64
     return sizeof(T) == 1 ? load(input, part) - zero_point : load(input, part);
   };
   const float* channel_weights = w.weights;
-  write_columns<run, !IsInside>(w.sink, row_of, w.channels, [&](auto& sums, int64_t channel, auto part) {
+  write_columns<run, !IsInside, T>(w.sink, row_of, w.channels, [&](auto& sums, int64_t channel, auto part) {
     for_tile(sums, [](Vector& x, int, int) { x = How == Kind::max ? all(-infinity) : zero(); });
     const int64_t members = How == Kind::grouped ? w.group_inputs : 1;
     const int64_t input_channel = How == Kind::grouped ? channel / w.group_outputs * members : channel;
@@ -133,7 +133,7 @@ bool is_flat(const WindowRow& w) {
 // The pixels fill whole vectors, and none of them reads padding.
 HWY_FLATTEN void slide_flat(const WindowRow& w, int64_t pixel, int64_t pixels) {
   const auto channels =
-      hn::IndicesFromVec(floats, hn::Iota(integers, 0) & hn::Set(integers, static_cast<int>(w.channels) - 1));
+      hn::IndicesFromVec(floats, lane_numbers() & hn::Set(integers, static_cast<int>(w.channels) - 1));
   const auto repeated = [&](const float* values) {
     return hn::TableLookupLanes(load(values, Part(w.channels)), channels);
   };
