@@ -22,7 +22,9 @@ class Copy {
     choose_block();
     constexpr int64_t piece_elements = 4096;
     constexpr int64_t square_side = 64;
-    const int64_t most_inner = transposes_ ? piece_elements / std::min(outer_.size, square_side) : piece_elements;
+    // Rows that interleave in the source go to one thread, or every core would hold each of their cache lines.
+    const bool interleaves = transposes_ || (outer_.from != 0 && std::abs(outer_.from) < std::abs(inner_.from));
+    const int64_t most_inner = interleaves ? piece_elements / std::min(outer_.size, square_side) : piece_elements;
     inner_parts_ = ceil_div(inner_.size, most_inner);
     outer_parts_ = ceil_div(outer_.size, piece_elements / std::min(inner_.size, most_inner));
   }
