@@ -133,6 +133,13 @@ const GraphMessage& Step::graph(std::string_view name) const {
   return *found->graph;
 }
 
+Term Step::translated_as(const std::string& op, const Terms& inputs, int64_t opset) const {
+  Step other = *this;
+  other.inputs_.assign(inputs.begin(), inputs.end());
+  other.opset_ = opset;
+  return translators().at(op)(other).terms[0];
+}
+
 Term Step::constant(element::Type type, const Ints& sizes, const ir::Reals& values) const {
   return {scope_.graph(), scope_.graph().add_constant(ir::make_tensor(type, sizes, values))};
 }

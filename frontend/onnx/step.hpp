@@ -67,6 +67,9 @@ class Step {
   /// An i64 vector.
   Term vector(const Ints& values) const;
 
+  /// The standard's op with this node's attributes, on other inputs.
+  Term translated_as(const std::string& op, const Terms& inputs, int64_t opset) const;
+
   Scope& scope() const { return scope_; }
 
  private:

@@ -8,6 +8,7 @@
 #include <map>
 #include <set>
 
+#include "ir/ops/window.hpp"
 #include "ir/pieces.hpp"
 #include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
@@ -43,6 +44,12 @@ bool sums_coordinates(const Node& product) {
   if (!product.is("MatMul")) return false;
   const Dims& dims = dims_of(product.inputs[0]);
   return dims.end()[dims.size() > 1 && product.attributes.flag("transpose_a") ? -2 : -1].max() <= most_coordinates;
+}
+
+// It takes no time either, and may sum a quantized product's terms, which cancel.
+bool filters_one_channel(const Node& product) {
+  const std::optional<ir::Convolution> c = convolution_of(ir::Call(product));
+  return c && c->groups * c->inputs * c->outputs == 1;
 }
 
 bool overflows_f16(const ir::Constant& weights) {
@@ -111,7 +118,8 @@ class Rounding {
     const auto overflows = [&](Value operand) {
       return precision_.type == element::f16 && is_constant(operand) && overflows_f16(*operand.fact().constant);
     };
-    if (sums_coordinates(product) || (coordinates_.contains(&product) && !approximate_.contains(&product))) return true;
+    if (sums_coordinates(product) || filters_one_channel(product)) return true;
+    if (coordinates_.contains(&product) && !approximate_.contains(&product)) return true;
     return (is_byte_weight(product.inputs[1]) && zero_point_of(product.inputs[0])) ||
            std::ranges::any_of(product.inputs, overflows);
   }

@@ -60,7 +60,8 @@ std::optional<Compression> compression_of(Value weights) {
 }
 
 Value add_compressed(Match& m, const Compression& compression) {
-  return m.graph.add_constant(Constant(compression).reshaped(m.output().fact().sizes()));
+  return m.graph.add_constant(
+      Constant(compression).reshaped(m.output().fact().sizes()).widened(m.output().fact().type));
 }
 
 bool keeps_size(Match& m, Value weights) {
@@ -71,7 +72,10 @@ bool keeps_size(Match& m, Value weights) {
 Replacement centred_codes(Match& m) {
   const Constant& codes = *m.input(0).fact().constant;
   if (!is_codes(codes) || codes.count() == 0 || !same_shape(m.input(0), m.output())) return {};
-  if (m.output().fact().type != element::f32) return Table(m.input(1)).is_near(0, 0) ? m.input(0) : Value{};
+  const element::Type type = m.output().fact().type;
+  if (type != element::f32 && Table(m.input(1)).is_near(0, 0)) return m.input(0);
+  // Integer products subtract in i32, where differences of bytes are the same whole numbers.
+  if (type != element::f32 && (type != element::i32 || !Table(m.input(1)).is_near(0, 255))) return {};
   const Grouping grouping(codes.sizes(), m.input(1).fact().sizes());
   const Constant zeros = grouping.flat(m.input(1));
   return add_compressed(
@@ -127,7 +131,8 @@ Replacement quantized_weights(Match& m) {
 Replacement compressed_table(Match& m) {
   const Constant& table = *m.input(0).fact().constant;
   const Compression* c = table.compression();
-  if (c == nullptr || c->inner != 1 || scalar_of(m.input(2)) != 0 || m.root.attributes.integer("batch_dims") != 0)
+  if (c == nullptr || table.type() != element::f32 || c->inner != 1 || scalar_of(m.input(2)) != 0 ||
+      m.root.attributes.integer("batch_dims") != 0)
     return {};
   const int64_t rows = table.sizes()[0];
   const int64_t width = table.count() / rows;

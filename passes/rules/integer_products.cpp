@@ -65,7 +65,31 @@ Value with_operands(Match& m, Value data, Value weights) {
   return m.remake(inputs).output();
 }
 
-// product(x, codes * scales) = product(x, codes) * scales, for a scale for each channel and codes that fit an i8.
+// codes - zero, for a zero point that is only known while running.
+bool has_computed_zero_point(Value data) {
+  const Values& parts = data.node->inputs;
+  return data.node->is("Subtract") && zero_point_of(parts[0]) && !is_constant(parts[1]) && rank_of(parts[1]) == 0;
+}
+
+Value ones(Graph& graph, element::Type stored, const Ints& sizes) {
+  const ir::Constant constant(ir::make_tensor(stored, sizes, Ints(ir::product(sizes), 1)));
+  return graph.add_constant(constant.widened(element::f32));
+}
+
+// The product with weights that are all 1, in one channel. A window first sums each pixel.
+Value sums_of_terms(Match& m) {
+  Ints sizes = m.input(1).fact().sizes();
+  sizes[m.root.is("MatMul") && !m.root.attributes.flag("transpose_b") ? 1 : 0] = 1;
+  if (ir::product(std::span(sizes).subspan(2)) == 1)
+    return with_operands(m, m.input(0), ones(m.graph, element::i8, sizes));
+  Ints pointwise(sizes.size(), 1);
+  std::swap(sizes[1], pointwise[1]);
+  const Value pixels = m.make("Convolution", {m.input(0), ones(m.graph, element::i8, pointwise)});
+  return with_operands(m, pixels, ones(m.graph, element::f32, sizes));
+}
+
+// product(x, (codes - zeros) * scales) = (product(x, codes) - zeros * sum(x)) * scales, for a scale and a zero point
+// for each channel, and codes that fit an i8.
 Replacement scaled_weights(Match& m) {
   const std::optional<Channels> channels = channels_of(m.root);
   const ir::Compression* c = channels ? m.input(1).fact().constant->compression() : nullptr;
@@ -75,14 +99,19 @@ Replacement scaled_weights(Match& m) {
   // Bounds that are stored as f16 miss a whole zero point by this much. Only quantized data excuses dropping it.
   const double noise = dequantized_of(m.input(0)) ? 0x1p-4 : 0x1p-12;
   const float middle = c->codes.type().is_signed() ? 0 : 128;
-  if (!zeros || !zeros->is_near(middle, noise)) return {};
+  if (!zeros) return {};
+  const bool is_centred = zeros->is_near(middle, noise);
+  const bool has_codes = dequantized_of(m.input(0)) || has_computed_zero_point(m.input(0));
+  if (!is_centred && !(has_codes && (m.root.is("MatMul") || m.root.is("Convolution")))) return {};
   const auto centre = [codes = c->codes, middle](int64_t first, std::span<float> values) {
     codes.read(first, values);
     for (float& value : values) value -= middle;
   };
   const Ints sizes = m.input(1).fact().sizes();
   const ir::Constant codes = middle == 0 ? c->codes.reshaped(sizes) : ir::Constant(element::i8, sizes, centre);
-  return affine(m.graph, with_operands(m, m.input(0), m.graph.add_constant(codes.widened(element::f32))), *scales, 0);
+  const Value sums = is_centred ? Value{} : affine(m.graph, sums_of_terms(m), middle - *zeros, 0);
+  const Value y = with_operands(m, m.input(0), m.graph.add_constant(codes.widened(element::f32)));
+  return affine(m.graph, sums ? m.make("Add", {y, sums}) : y, *scales, 0);
 }
 
 Table weight_sums(Value weights, const Channels& channels) {
@@ -136,12 +165,11 @@ Replacement scaled_data(Match& m) {
                 has_offset ? x->offset * weight_sums(m.input(1), *channels) : 0);
 }
 
-// product(codes - zero, w) = product(codes, w) - zero * sum(w), for a zero point that is only known while running.
+// product(codes - zero, w) = product(codes, w) - zero * sum(w)
 Replacement computed_zero_point(Match& m) {
   const Values& parts = m.input(0).node->inputs;
   const std::optional<Channels> channels = channels_of(m.root);
-  if (!channels || !is_byte_weight(m.input(1)) || is_padded(m.root) || !zero_point_of(parts[0])) return {};
-  if (is_constant(parts[1]) || rank_of(parts[1]) != 0) return {};
+  if (!channels || !is_byte_weight(m.input(1)) || is_padded(m.root) || !has_computed_zero_point(m.input(0))) return {};
   const Value term = m.make("Multiply", {parts[1], (0 - weight_sums(m.input(1), *channels)).add_to(m.graph)});
   return m.make("Add", {with_operands(m, parts[0], m.input(1)), term});
 }

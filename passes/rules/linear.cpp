@@ -78,7 +78,8 @@ Value bytes_as_floats(Graph& graph, Value value, int depth = 2) {
   const auto converted = [&](Value x) { return graph.add("Convert", {x}, {{"destination_type", element::f32}}); };
   if (is_constant(value)) {
     const ir::Constant& contents = *value.fact().constant;
-    if (contents.stored_type().bitwidth() <= 8) return graph.add_constant(contents.widened(element::f32));
+    if (contents.stored_type().bitwidth() <= 8 || contents.compression() != nullptr)
+      return graph.add_constant(contents.widened(element::f32));
     return std::ranges::all_of(*value.fact().ints(), [](int64_t x) { return x > -256 && x < 256; }) ? converted(value)
                                                                                                     : Value{};
   }

@@ -122,9 +122,13 @@ Rule converted_codes() {
           return {};
         const Table gain = m[step] ? 1 / Table(m[step]) : 1;
         const bool is_static = (!m[zero] || is_constant(m[zero])) && gain.least() > 0 && gain.most() < 1e30;
-        if (!is_static || !same_shape(m[x], m.output()) || m[rounded].node->attributes.text("mode") != "half_to_even")
-          return minus(m.graph, m.make("RoundTo", {minus(m.graph, m[clamped].node->inputs[0], lowest)}), -lowest);
-        return minus(m.graph, codes_of(m, m[x], gain, (m[zero] ? Table(m[zero]) : 0) - lowest), -lowest);
+        const bool is_folded =
+            is_static && same_shape(m[x], m.output()) && m[rounded].node->attributes.text("mode") == "half_to_even";
+        const Value codes = is_folded ? codes_of(m, m[x], gain, (m[zero] ? Table(m[zero]) : 0) - lowest)
+                                      : m.make("RoundTo", {minus(m.graph, m[clamped].node->inputs[0], lowest)});
+        copy_traces(m[bytes], codes, {.offset = lowest});
+        raise_traces(codes);
+        return minus(m.graph, codes, -lowest);
       }};
 }
 

@@ -200,6 +200,16 @@ case("QLinearConv", BYTES(1, 1, 3, 3), SCALE, ZERO, *FILTERS, const(0.2), ZERO, 
 for name in ("QLinearAdd", "QLinearMul"):
     contrib(name, BYTES(4), SCALE, ZERO, BYTES(4), SCALE, ZERO, const(0.13), ZERO)
 contrib("QLinearSigmoid", BYTES(4), SCALE, ZERO, const(0.004), const(0, "u8"))
+RESULT = (const(0.07), ZERO)
+contrib("QLinearLeakyRelu", BYTES(6), SCALE, ZERO, *RESULT, alpha=0.3)
+contrib("QLinearGlobalAveragePool", BYTES(1, 2, 2, 3), SCALE, ZERO, *RESULT)
+contrib("QLinearAveragePool", BYTES(1, 1, 3, 3), SCALE, ZERO, *RESULT, kernel_shape=[2, 2], pads=[1, 0, 0, 1])
+contrib("QLinearSoftmax", BYTES(2, 3), const(0.02), ZERO, const(1 / 256), const(0, "u8"), axis=-1, opset=13)
+contrib("QLinearConcat", *RESULT, BYTES(2, 1), SCALE, ZERO, BYTES(2, 2), const(0.03), const(9, "u8"), axis=1)
+contrib("QLinearWhere", flags(4), BYTES(4), SCALE, ZERO, BYTES(4), const(0.03), ZERO, *RESULT)
+for result in ((), (const(0.3), ZERO)):
+    MATRIX = (const(BYTES(2, 3)), const([0.01, 0.02]), const([120, 131], "u8"), const([900, -400], "i32"))
+    contrib("QGemm", BYTES(2, 3), SCALE, ZERO, *MATRIX, *result, transB=1, alpha=0.5)
 contrib("MatMulIntegerToFloat", BYTES(2, 3), const(BYTES(3, 2)), const([0.01]), weights(2), const([9], "u8"))
 contrib("DynamicQuantizeMatMul", x(2, 3), const(BYTES(3, 2)), const([0.01]), const([99], "u8"), weights(2))
 for zeros in ([], [const(BYTES(2, 1))]):

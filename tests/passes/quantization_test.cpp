@@ -136,6 +136,30 @@ TEST_F(Quantization, AComputedZeroPointFollowsTheProduct) {
   EXPECT_NE(found.find("MatMul[u8,i8](add+multiply)"), std::string::npos) << found;
 }
 
+TEST_F(Quantization, WeightsWithAnyZeroPointMultiplyAsBytes) {
+  const auto lopsided = [&](const Ints& sizes, const Ints& zeros) {
+    return (codes(sizes, element::u8, 0, 255) - codes(zeros, element::u8, 60, 160)) * 0.001;
+  };
+  const Term x = onnx_pair(net.input({2, 12, 7, 7}), 0.01, 90, element::u8);
+  const ir::Attributes window{{"pads_begin", Ints{1, 0}}, {"strides", Ints{2, 1}}};
+  for (const Term& y : {x.apply("Convolution", {lopsided({16, 12, 3, 3}, {16, 1, 1, 1})}, window),
+                        x.apply("Convolution", {lopsided({16, 12, 1, 1}, {})}), x.matmul(lopsided({7, 90}, {90})),
+                        x.matmul(lopsided({90, 7}, {}), true)}) {
+    const std::string found = kernels(net.giving({y}), 1e-5);
+    EXPECT_NE(found.find("[u8,i8]-90"), found.rfind("[u8,i8]-90")) << found;
+    const ir::Graph graph = net.giving({y});
+    const std::vector<Tensor> inputs = random_inputs(graph);
+    EXPECT_TRUE(is_close(run_on_toy(graph, inputs, {element::bf16}), ir::evaluate(graph, inputs), 1e-5));
+  }
+}
+
+TEST_F(Quantization, AnIntegerProductKeepsTheCodesOfItsWeights) {
+  const Term x = net.input({4, 32}, element::u8).to(element::i32);
+  const Term w = constant(random_tensor(element::u8, {32, 16}, 1, 0, 255)).to(element::i32) - 100;
+  const std::string found = kernels(net.giving({x.matmul(w).to(element::f32)}), 0);
+  EXPECT_NE(found.find("MatMul[u8,i8](add)"), std::string::npos) << found;
+}
+
 TEST_F(Quantization, FewerLevelsAndReversedRangesKeepTheirMeaning) {
   const Term x = net.input({64, 64});
   kernels(

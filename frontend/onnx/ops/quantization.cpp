@@ -84,6 +84,33 @@ Term quantized_convolution(S s) {
   return requantized(s, convolution(s, dequantized(s, 0), dequantized(s, 3, 0), bias), 6);
 }
 
+// ONNX Runtime's forms of standard ops, whose attributes they share.
+
+constexpr int64_t standard_opset = 17;
+
+// (x, scale, zero, scale, zero)
+Translator on_codes(const std::string& op) {
+  return [op](S s) {
+    require(!s.flag("channels_last"),
+            "channels_last is not supported. Use the model from before ONNX Runtime optimised it.");
+    return requantized(s, s.translated_as(op, {dequantized(s, 0)}, s.integer("opset", standard_opset)), 3);
+  };
+}
+
+// (scale, zero, and for each part: x, scale, zero)
+Term quantized_concat(S s) {
+  Terms parts{dequantized(s, 2)};
+  for (int first = 5; first < s.input_count(); first += 3) parts.push_back(dequantized(s, first));
+  return requantized(s, s.translated_as("Concat", parts, standard_opset), 0);
+}
+
+// (a, scale, zero, b, scale, zero, bias, scale, zero). Without the last two, the result is f32.
+Term quantized_gemm(S s) {
+  Term y = s.translated_as("Gemm", {dequantized(s, 0), dequantized(s, 3, s.flag("transB") ? 0 : 1)}, standard_opset);
+  if (s.has(6)) y = y + s[6].to(element::f32) * s[1] * s[4] * s.real("alpha", 1);
+  return s.has(7) ? requantized(s, y, 7) : y;
+}
+
 // (a, b, a's scale, b's scale, a's zero, b's zero, bias)
 Term integer_matmul_to_float(S s) {
   const Term y =
@@ -137,9 +164,17 @@ const Translators rows{
     {"com.microsoft.DynamicQuantizeMatMul", dynamically_quantized_matmul},
     {"com.microsoft.MatMulIntegerToFloat", integer_matmul_to_float},
     {"com.microsoft.MatMulNBits", low_bit_matmul},
+    {"com.microsoft.QGemm", quantized_gemm},
     {"com.microsoft.QLinearAdd", [](S s) { return requantized(s, dequantized(s, 0) + dequantized(s, 3), 6); }},
+    {"com.microsoft.QLinearAveragePool", on_codes("AveragePool")},
+    {"com.microsoft.QLinearConcat", quantized_concat},
+    {"com.microsoft.QLinearGlobalAveragePool", on_codes("GlobalAveragePool")},
+    {"com.microsoft.QLinearLeakyRelu", on_codes("LeakyRelu")},
     {"com.microsoft.QLinearMul", [](S s) { return requantized(s, dequantized(s, 0) * dequantized(s, 3), 6); }},
-    {"com.microsoft.QLinearSigmoid", [](S s) { return requantized(s, dequantized(s, 0).apply("Sigmoid"), 3); }},
+    {"com.microsoft.QLinearSigmoid", on_codes("Sigmoid")},
+    {"com.microsoft.QLinearSoftmax", on_codes("Softmax")},
+    {"com.microsoft.QLinearWhere",
+     [](S s) { return requantized(s, s[0].select(dequantized(s, 1), dequantized(s, 4)), 7); }},
     {"com.microsoft.QuantizeLinear", quantize},
 };
 
