@@ -24,13 +24,14 @@ struct Balanced {
 
 }  // namespace
 
-Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Packing& packing,
+Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Weights& weights,
                bool is_paired)
     : products_(products),
       rows_(rows),
-      panels_(packing.panels().count()),
-      grain_(simd::tile_rows(packing.panels().widest(), packing.format(), is_paired)),
-      by_panels_(machine.splits_columns(rows, packing.panels().total_width())) {
+      panels_(weights.panels().count()),
+      grain_(simd::tile_rows(weights.panels().widest(),
+                             weights.has_codes() ? simd::Format::f32 : weights.packing().format(), is_paired)),
+      by_panels_(machine.splits_columns(rows, weights.panels().total_width())) {
   // A block's rows are read again for each panel, so they should stay in L2. Yet each block reads all the weights, and
   // it takes the least number of rows for their products to outlast that read.
   constexpr int64_t least_rows = 128;
@@ -40,7 +41,7 @@ Tiling::Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t d
   row_blocks_ = ceil_div(tiles, ceil_div(std::clamp(fitting, least_rows, most_rows), grain_));
 
   // Streaming a vector of weights takes as long as some rows of products, and storing a row as some steps of depth.
-  const double cycles = products * product_cycles(rows + 8, depth + 8, packing.panels());
+  const double cycles = products * product_cycles(rows + 8, depth + 8, weights.panels());
   const int64_t wanted = ceil_div(machine.chunks_for(cycles, products * tiles * panels_), products);
   if (by_panels_) {
     panel_runs_ = std::min(panels_, std::max(wanted, row_blocks_ > 1 ? panels_ : 1));
@@ -70,7 +71,7 @@ Multiplier::Multiplier(Job& job, const Weights& weights, const Products& p)
       weights_(weights),
       zero_point_(p.zero_point),
       pairing_(may_pair(machine_, weights, p) ? weights.pairing() : nullptr),
-      tiling_(machine_, p.count, p.rows, p.depth, weights.packing(), pairing_ != nullptr) {
+      tiling_(machine_, p.count, p.rows, p.depth, weights, pairing_ != nullptr) {
   layout_.add<Balanced>(1);
   partial_ = layout_.add(tiling_.most_rows() * weights.panels().widest());
   const bool may_be_paired = may_pair(machine_, weights, p);

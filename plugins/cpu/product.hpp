@@ -15,7 +15,7 @@ class Tiling {
     Range panels;
   };
 
-  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Packing& packing, bool is_paired);
+  Tiling(const Machine& machine, int64_t products, int64_t rows, int64_t depth, const Weights& weights, bool is_paired);
 
   int64_t chunks() const { return products_ * row_blocks_ * panel_runs_; }
   int64_t most_rows() const { return ceil_div(ceil_div(rows_, grain_), row_blocks_) * grain_; }
