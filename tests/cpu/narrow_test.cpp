@@ -98,11 +98,12 @@ TEST_P(Narrow, TensorsPassBetweenLayersOfEveryKind) {
         net.epilogue(net.convolve(net.input({1, 12, 11, net.between(9, 19)}), 1, channels, net.of({1, 3}), 1), 1));
     const ir::Attributes window{{"kernel", Ints{3, 3}}, {"pads_begin", Ints{1, 1}}, {"pads_end", Ints{1, 1}}};
     const Term y = [&] {
-      switch (seed % 6) {
+      switch (seed % 7) {
         case 0: return net.epilogue(net.convolve(x, channels, 1, net.of({3, 5}), net.between(1, 2)), 1);
         case 1: return x.apply("MaxPool", {}, window);
         case 2: return x.apply("AvgPool", {}, window);
         case 3: return ir::concat({x.slice(1, 1, 8), x}, 1);
+        case 4: return x.apply("MVN", {x.ints({2, 3})}, {{"eps", 1e-5}});
         default: return (net.narrow(net.convolve(x, 1, channels, net.of({1, 3}), 1)) + x).apply("Relu");
       }
     }();

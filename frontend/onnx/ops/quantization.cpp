@@ -54,8 +54,23 @@ Term quantize(S s) {
                    s.integer("axis", 1), s.integer("block_size", 0));
 }
 
+// Whole blocks get an axis of their own, so that no scale is repeated.
+Term dequantized_blocks(S s, int64_t axis, int64_t block) {
+  if (block <= 0 || !s[0].fact().is_static()) return dequantized(s, 0, axis, block);
+  axis = ir::normalize_axis(axis, s[0].rank());
+  const Ints sizes = s[0].fact().sizes();
+  if (sizes[axis] % block != 0) return dequantized(s, 0, axis, block);
+  Ints split = sizes;
+  split[axis] /= block;
+  split.insert(split.begin() + axis + 1, block);
+  const auto of_block = [&](int input) { return s[input].to(element::f32).unsqueezed({axis + 1}); };
+  const Term codes = s[0].viewed(split).to(element::f32);
+  return ((s.has(2) ? codes - of_block(2) : codes) * of_block(1)).viewed(sizes);
+}
+
 Term dequantize(S s) {
-  return dequantized(s, 0, s.integer("axis", 1), s.integer("block_size", 0)).to(s.type("output_dtype", s[1].type()));
+  return dequantized_blocks(s, s.integer("axis", 1), s.integer("block_size", 0))
+      .to(s.type("output_dtype", s[1].type()));
 }
 
 // The range of x, with 0 in it, is spread over a u8.
