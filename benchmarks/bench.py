@@ -39,6 +39,8 @@ def measure(folder: Path, args: argparse.Namespace) -> dict[str, Figures]:
         files["ONNX Runtime"] = folder / "model.onnx"
     inputs = check.example_inputs(check.ov.Core().read_model(model), folder)
     expected = engines.load_arrays(folder, "out") or engines.run("OpenVINO", model, [inputs]).outputs[0]
+    for file in {*files.values(), model.with_suffix(".bin")}:
+        engines.bring_into_cache(file)
     runs: dict[str, list[engines.Run]] = {engine: [] for engine in files}
     for _ in range(args.rounds):
         for engine in list(runs):

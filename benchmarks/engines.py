@@ -44,6 +44,14 @@ def save_arrays(folder: Path, prefix: str, arrays: Arrays) -> None:
         np.save(folder / f"{prefix}_{i}.npy", array)
 
 
+def bring_into_cache(file: Path) -> None:
+    """Otherwise the engine that starts first would wait for the disk, and the others would not."""
+    if file.exists():
+        with file.open("rb") as stream:
+            while stream.read(1 << 24):
+                pass
+
+
 def run(
     engine: str, model: Path, input_sets: list[Arrays], seconds: float = 0, device: str = "CPU", precision: str = "f32"
 ) -> Run:
