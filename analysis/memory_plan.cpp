@@ -21,7 +21,7 @@ MemoryPlan plan_memory(const std::shared_ptr<const Model>& model, const std::str
       .device = chosen.name,
       .bytes = forecast.usage.by_name(),
       .is_exact = forecast.is_exact,
-      .shortage = describe_shortage(program, (forecast.is_exact ? forecast : runtime::forecast(program, false)).usage),
+      .shortage = describe_shortage(program, forecast.is_exact ? forecast : runtime::forecast(program, false)),
       .arena_bytes = forecast.arena_bytes,
       .live_bytes = forecast.live_bytes,
   };

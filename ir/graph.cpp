@@ -10,10 +10,7 @@ namespace tannin::ir {
 namespace {
 
 void infer_in_place(Node& node) {
-  std::vector<const Fact*> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const Value input : node.inputs) inputs.push_back(&input.fact());
-  Facts facts = infer(node, inputs);
+  Facts facts = infer(node);
   for (size_t i = 0; i < node.outputs.size(); ++i) node.outputs[i].fact = std::move(facts[i]);
 }
 

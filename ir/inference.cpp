@@ -47,8 +47,6 @@ Facts infer_by_row(const Call& call) {
   }
 }
 
-bool is_small(const Fact& fact) { return fact.is_static() && product(*fact.shape).value() <= small_tensor_elements; }
-
 bool can_compute(const Node& node, std::span<const Fact* const> inputs, const Facts& outputs) {
   const auto is_at_hand = [](const Fact* fact) {
     return fact->constant && fact->constant->count() <= largest_input_read;
@@ -94,6 +92,15 @@ Facts infer_node(const Node& node, std::span<const Fact* const> inputs) {
 
 }  // namespace
 
+bool is_small(const Fact& fact) { return fact.is_static() && product(*fact.shape).value() <= small_tensor_elements; }
+
+std::vector<const Fact*> facts_of_inputs(const Node& node) {
+  std::vector<const Fact*> facts;
+  facts.reserve(node.inputs.size());
+  for (const Value input : node.inputs) facts.push_back(&input.fact());
+  return facts;
+}
+
 bool is_widened(const Node& node, size_t index, element::Type type) {
   return node.widens_inputs && is_narrow(type) && index + node.epilogue_inputs < node.inputs.size() &&
          !node.op->host_inputs.contains(index);
@@ -122,6 +129,8 @@ Facts infer(const Node& node, std::span<const Fact* const> inputs) {
   std::ranges::for_each(facts, complete);
   return facts;
 }
+
+Facts infer(const Node& node) { return infer(node, facts_of_inputs(node)); }
 
 std::optional<Chain> chain_of(const Node& node) {
   if (node.op->chain == nullptr) return std::nullopt;

@@ -8,6 +8,12 @@ namespace tannin::ir {
 /// reshaping and with concrete sizes while running. It computes small outputs whose inputs are known, and follows
 /// partly known shape tensors through movement and arithmetic. Errors name the node.
 Facts infer(const Node& node, std::span<const Fact* const> inputs);
+/// The same, going by the graph's facts about its inputs.
+Facts infer(const Node& node);
+
+/// Whether inference computes the contents of such a tensor.
+bool is_small(const Fact& fact);
+std::vector<const Fact*> facts_of_inputs(const Node& node);
 
 /// The types and shapes of the op's own outputs: channels first, and before any epilogue.
 Facts infer_op(const Call& call);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ir/graph.hpp"
+#include "ir/inference.hpp"
 #include "ir/ops/table.hpp"
 #include "system/error.hpp"
 
@@ -13,13 +13,6 @@ namespace {
 std::vector<Op>& table() {
   static std::vector<Op> ops;
   return ops;
-}
-
-std::vector<const Fact*> facts_in_graph(const Node& node) {
-  std::vector<const Fact*> facts;
-  facts.reserve(node.inputs.size());
-  for (const Value input : node.inputs) facts.push_back(&input.fact());
-  return facts;
 }
 
 }  // namespace
@@ -41,7 +34,7 @@ const Op& op_named(std::string_view name) {
 
 std::span<const Op> all_ops() { return table(); }
 
-Call::Call(const Node& node) : Call(node, facts_in_graph(node)) {}
+Call::Call(const Node& node) : Call(node, facts_of_inputs(node)) {}
 
 Call::Call(const Node& node, std::span<const Fact* const> inputs)
     : node_(&node), inputs_(inputs.begin(), inputs.end() - (node.op->chain == nullptr ? node.epilogue_inputs : 0)) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/inference.hpp"
 #include "ir/ops/matmul.hpp"
 #include "ir/ops/window.hpp"
 
@@ -28,7 +29,7 @@ int64_t flops_of(const Call& call, int64_t results) {
     return 2 * weights * call.input(0).sizes()[0] * call.input(0).sizes()[1];
   }
   const bool moves = node.op->is_view || node.op->regions != nullptr || node.op->name.starts_with("Gather");
-  return moves || node.is("Result") ? 0 : std::max(elements, results);
+  return moves || node.is("Result") || node.is("ShapeOf") || node.is("Identity") ? 0 : std::max(elements, results);
 }
 
 }  // namespace
@@ -49,8 +50,7 @@ Work work_of(const Node& node, std::span<const Fact* const> inputs, std::span<co
 }
 
 Work work_of(const Node& node) {
-  std::vector<const Fact*> facts;
-  for (const Value input : node.inputs) facts.push_back(&input.fact());
+  std::vector<const Fact*> facts = facts_of_inputs(node);
   for (const Output& output : node.outputs) facts.push_back(&output.fact);
   return work_of(node, std::span(facts).first(node.inputs.size()), std::span(facts).subspan(node.inputs.size()));
 }

@@ -76,7 +76,7 @@ class Sweep {
   }
 
   void refresh(Node& node) {
-    ir::Facts facts = infer_again(node);
+    ir::Facts facts = ir::infer(node);
     for (size_t i = 0; i < facts.size(); ++i) {
       refine(facts[i], node.outputs[i].fact);
       announce(node.outputs[i], facts[i]);
@@ -227,13 +227,6 @@ bool sweep(Graph& graph, const std::vector<const Rules*>& rules, const Target& t
 void rewrite(Graph& graph, const std::vector<const Rules*>& rules, const Target& target) {
   for (int count = 0; count < most_sweeps && sweep(graph, rules, target); ++count) {
   }
-}
-
-ir::Facts infer_again(const Node& node) {
-  std::vector<const ir::Fact*> inputs;
-  inputs.reserve(node.inputs.size());
-  for (const Value input : node.inputs) inputs.push_back(&input.fact());
-  return ir::infer(node, inputs);
 }
 
 void inherit_origins(Node& node, const Node& source) {

@@ -64,9 +64,6 @@ bool sweep(Graph& graph, const std::vector<const Rules*>& rules, const Target& t
 /// Sweeps until nothing changes.
 void rewrite(Graph& graph, const std::vector<const Rules*>& rules, const Target& target);
 
-/// What a node gives, going by the graph's facts about its inputs.
-ir::Facts infer_again(const Node& node);
-
 /// Adds the layers that `source` stands for to those of `node`.
 void inherit_origins(Node& node, const Node& source);
 

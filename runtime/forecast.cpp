@@ -136,7 +136,10 @@ class Rehearsal {
     for (const int slot : step.inputs) inputs.push_back(plan.fact(slot).get());
     const ir::Facts outputs = ir::infer(node, inputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      learn(plan.segment().slots[step.outputs[i]].value, at_its_bounds(outputs[i]));
+      const SharedFact largest = at_its_bounds(outputs[i]);
+      learn(plan.segment().slots[step.outputs[i]].value, largest);
+      // An If's outputs are its branch's, but a Loop copies or stacks its body's.
+      if (largest && node.is("Loop")) forecast_.usage[Purpose::activations] += bytes_of(*largest);
     }
     for (const Body& body : routine_.bodies(node)) {
       if (!body.routine) continue;
@@ -176,7 +179,8 @@ Forecast forecast(const Program& program, bool takes_bounds) {
   return result;
 }
 
-std::string describe_shortage(const Program& program, const Usage& usage) {
+std::string describe_shortage(const Program& program, const Forecast& forecast) {
+  const Usage& usage = forecast.usage;
   const auto streams = static_cast<size_t>(std::max(program.backend().settings().streams, 1));
   const size_t weights = usage[Purpose::weights];
   const size_t request = usage.total() - weights;
@@ -194,14 +198,15 @@ std::string describe_shortage(const Program& program, const Usage& usage) {
     ways.push_back(fmt::format("a batch or input of about {}% of this size", percent));
   }
   if (needed <= room.capacity) ways.emplace_back("the memory that other models or programs hold");
-  const std::string running = request == 0 ? ""
-                              : streams == 1
-                                  ? fmt::format(" and {} to run", in_units(request))
-                                  : fmt::format(" and {} for each of {} streams", in_units(request), streams);
-  return fmt::format("The model needs {} ({} of weights{}), but {}. {}", in_units(needed), in_units(weights), running,
-                     room,
-                     ways.empty() ? "Use narrower weights and smaller inputs, or a device with more memory."
-                                  : fmt::format("It would fit with {}.", join(ways, ", or with ")));
+  const std::string use = streams == 1 ? "to run" : fmt::format("for each of {} streams", streams);
+  const std::string amount =
+      forecast.is_exact
+          ? fmt::format("{} ({} of weights and {} {})", in_units(needed), in_units(weights), in_units(request), use)
+          : fmt::format("at least {} ({} of weights, and what its shapes take)", in_units(needed), in_units(weights));
+  return fmt::format(
+      "The model needs {}, but {}. {}", amount, room,
+      ways.empty() ? "Use narrower weights and smaller inputs, or a device with more memory."
+                   : fmt::format("It {} fit with {}.", forecast.is_exact ? "would" : "may", join(ways, ", or with ")));
 }
 
 }  // namespace tannin::runtime

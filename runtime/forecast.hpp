@@ -42,6 +42,6 @@ Forecast forecast(const Program& program, bool takes_bounds);
 
 /// If the weights and a request for each stream do not fit in the room that is left: what they need, what there is, and
 /// what would fit. Otherwise empty. The program must not have loaded its weights.
-std::string describe_shortage(const Program& program, const Usage& usage);
+std::string describe_shortage(const Program& program, const Forecast& forecast);
 
 }  // namespace tannin::runtime

@@ -13,7 +13,7 @@ Program::Program(ir::Graph graph, std::unique_ptr<Backend> backend, ProgramOptio
       options_(std::move(options)),
       routine_(std::make_unique<Routine>(std::move(graph), *backend_, options_, Ports::on_host)) {
   if (options_.is_rehearsal) return;
-  const std::string shortage = describe_shortage(*this, forecast(*this, false).usage);
+  const std::string shortage = describe_shortage(*this, forecast(*this, false));
   require(shortage.empty(), "{}", shortage);
   routine_->load();
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/inference.hpp"
 #include "passes/precision/roles.hpp"
 #include "passes/stages.hpp"
 
@@ -47,7 +48,7 @@ void widen_to_f32(Graph& graph) {
         if (is_half(declared[id][i])) graph.set_input(node, i, convert(graph, node.inputs[i], declared[id][i], node));
       }
     } else if (std::ranges::any_of(declared[id], is_half)) {
-      ir::Facts facts = infer_again(node);
+      ir::Facts facts = ir::infer(node);
       for (size_t i = 0; i < facts.size(); ++i) node.outputs[i].fact = std::move(facts[i]);
     }
     for (int i = 0; i < std::ssize(node.outputs); ++i) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/inference.hpp"
 #include "passes/queries.hpp"
 
 namespace tannin::runtime {
@@ -12,10 +13,6 @@ using ir::Value;
 
 // Shape arithmetic may look things up in a constant of this many elements, but never reads weights.
 constexpr int64_t largest_table = 4096;
-
-bool is_small(const ir::Fact& fact) {
-  return fact.is_static() && product(*fact.shape).value() <= ir::small_tensor_elements;
-}
 
 // Positions, such as those of a sequence's tokens: integers along one axis of any length.
 bool is_index_list(const ir::Fact& fact) {

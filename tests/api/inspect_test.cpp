@@ -27,6 +27,11 @@ TEST(Inspect, CountsParametersAndWork) {
   EXPECT_THAT(summary.to_string(), mentions("x0  f32[7,100]", "y0  f32[7,30]", "11.7 KiB of f32", "MatMul"));
 }
 
+TEST(Inspect, ReadingAShapeIsNoWork) {
+  Sketch sketch;
+  EXPECT_EQ(analysis::inspect(model_of(sketch.giving({sketch.input({100, 100}).apply("ShapeOf")}))).flops, 0);
+}
+
 TEST(Inspect, PredictsWhatARequestThenHolds) {
   if (has_exact_buffers) GTEST_SKIP();
   for (const std::string& device : device_names()) {

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "runtime/forecast.hpp"
 #include "tests/support/sketch.hpp"
 
 namespace tannin::test {
@@ -97,6 +98,19 @@ TEST(Loop, RoundsStayOnTheDeviceAndShareOnePlan) {
   EXPECT_EQ(toy.counts.allocations, 0);
   // Each round is sent its number and its constant condition.
   EXPECT_LT(toy.counts.transfers, 2 * 30 + 5);
+}
+
+TEST(Loop, TheForecastCountsWhatItStacks) {
+  Sketch step;
+  const Term round = step.input({}, element::i64);
+  const Term row = step.input({1000}) + round.to(element::f32);
+  Sketch s;
+  const Term x = s.input({1000});
+  const Term stack =
+      x.integer(100).apply("Loop", {yes(x), x}, {{"body", body(step, {yes(round), row})}, {"carried", int64_t{0}}});
+  Toy toy;
+  const runtime::Forecast found = forecast(*toy.compile(s.giving({stack.reduce("ReduceMax", {0})})), true);
+  EXPECT_GE(found.usage[runtime::Purpose::activations], sizeof(float) * 100 * 1000);
 }
 
 TEST(Loop, ItStopsOnItsConditionAndItsValuesMayGrow) {
