@@ -14,16 +14,21 @@ const void* identity_of(const Tensor& tensor) {
   return tensor.remote_memory() != nullptr ? tensor.remote_memory()->handle() : tensor.data();
 }
 
-// A tensor without elements counts as one byte, since `set_shape` may make it grow in place.
-bool overlap(const Tensor& a, const Tensor& b) {
-  const auto starts_in = [](const Tensor& inner, const Tensor& outer) {
-    const uintptr_t distance = reinterpret_cast<uintptr_t>(inner.data()) - reinterpret_cast<uintptr_t>(outer.data());
-    return inner.data() != nullptr && (distance == 0 || distance < outer.get_byte_size());
-  };
-  if (!a || !b) return false;
-  if (a.remote_memory() == nullptr && b.remote_memory() == nullptr) return starts_in(a, b) || starts_in(b, a);
-  return identity_of(a) == identity_of(b);
-}
+// Where a tensor lies. A model with a cache has hundreds of ports, and each pair of them is compared in every run.
+struct Extent {
+  // A tensor without elements counts as one byte, since `set_shape` may make it grow in place. So does a remote one:
+  // its handle is an address that no tensor's memory has.
+  explicit Extent(const Tensor& tensor) : begin(tensor ? reinterpret_cast<uintptr_t>(identity_of(tensor)) : 0) {
+    if (begin != 0) end = begin + (tensor.remote_memory() != nullptr ? 1 : std::max<size_t>(tensor.get_byte_size(), 1));
+  }
+
+  bool meets(std::span<const Extent> others) const {
+    return std::ranges::any_of(others, [&](const Extent& other) { return begin < other.end && other.begin < end; });
+  }
+
+  uintptr_t begin;
+  uintptr_t end = 0;
+};
 
 bool is_aligned(const Tensor& tensor) {
   return tensor.remote_memory() != nullptr ||
@@ -68,16 +73,16 @@ struct Executor::Parts {
 
   // Kernels work in the caller's memory. A tensor that they cannot use as it lies gets a stand-in.
   void choose_tensors(std::span<const Tensor> given_inputs, std::span<Tensor> given_outputs) {
-    const auto meets = [](const Tensor& tensor, std::span<const Tensor> others) {
-      return std::ranges::any_of(others, [&](const Tensor& other) { return overlap(tensor, other); });
-    };
     inputs.clear();
     outputs.clear();
-    for (const Tensor& input : given_inputs) {
-      inputs.push_back(!is_aligned(input) || meets(input, given_outputs) ? copy_of(input) : input);
-    }
+    written.clear();
     for (const Tensor& output : given_outputs) {
-      outputs.push_back(!output || !is_aligned(output) || meets(output, outputs) ? Tensor() : output);
+      const Extent extent(output);
+      outputs.push_back(!output || !is_aligned(output) || extent.meets(written) ? Tensor() : output);
+      written.push_back(extent);
+    }
+    for (const Tensor& input : given_inputs) {
+      inputs.push_back(!is_aligned(input) || Extent(input).meets(written) ? copy_of(input) : input);
     }
   }
 
@@ -103,6 +108,7 @@ struct Executor::Parts {
   Frame frame;
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
+  std::vector<Extent> written;
 };
 
 Executor::Executor(std::shared_ptr<const Program> program) : parts_(std::make_unique<Parts>(std::move(program))) {}

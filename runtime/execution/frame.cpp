@@ -7,6 +7,7 @@
 #include "runtime/execution/guards.hpp"
 #include "runtime/execution/host_tensors.hpp"
 #include "runtime/execution/observation.hpp"
+#include "runtime/execution/profile.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -17,19 +18,6 @@ namespace {
 constexpr size_t most_plans = 16;
 // A run that may be cancelled looks whether it is after kernels have written this many elements: some milliseconds.
 constexpr int64_t elements_between_looks = 4 << 20;
-
-bool runs_on_host(const Step& step) {
-  return step.placement == Placement::host || step.placement == Placement::control;
-}
-
-ir::Work work_of(const Plan& plan, const Step& step) {
-  const auto facts_of = [&](const std::vector<int>& slots) {
-    std::vector<const ir::Fact*> facts(slots.size());
-    std::ranges::transform(slots, facts.begin(), [&](int slot) { return plan.fact(slot).get(); });
-    return facts;
-  };
-  return ir::work_of(*step.node, facts_of(step.inputs), facts_of(step.outputs));
-}
 
 }  // namespace
 
@@ -188,7 +176,7 @@ void Frame::run_steps(const Plan& plan, Stage& stage) {
     const Step& step = segment.steps[position];
     const Launch* launch = plan.launch(position);
     if (routine_.is_guarded() && position > 0) poison_new_blocks(plan, position, queue_);
-    if (runs_on_host(step)) {
+    if (step.runs_on_host()) {
       flush();
       // The time is not to include that of the tasks before.
       if (is_profiling_) cells_.wait();
@@ -280,21 +268,7 @@ void Frame::deliver(const Plan& plan, const Targets& targets) {
 std::vector<StepProfile> Frame::profile() const {
   std::vector<StepProfile> entries;
   for (size_t number = 0; number < stages_.size() && has_run_ && is_profiling_; ++number) {
-    const std::vector<Step>& steps = routine_.segments()[number].steps;
-    auto time = stages_[number].times.begin();
-    for (size_t position = 0; position < steps.size(); ++position) {
-      StepProfile& entry = entries.emplace_back(StepProfile{steps[position].node, steps[position].placement});
-      const Launch* launch = stages_[number].plans.front().launch(position);
-      entry.executed = launch != nullptr || runs_on_host(steps[position]);
-      if (!entry.executed) continue;
-      entry.algorithm = launch != nullptr                    ? launch->task->algorithm()
-                        : entry.placement == Placement::host ? "host"
-                                                             : "control";
-      entry.time = *time++;
-      if (!steps[position].sizes_itself && entry.placement != Placement::control) {
-        entry.work = work_of(stages_[number].plans.front(), steps[position]);
-      }
-    }
+    add_profile(stages_[number].plans.front(), stages_[number].times, entries);
   }
   return entries;
 }

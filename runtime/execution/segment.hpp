@@ -56,6 +56,7 @@ struct Step {
   /// An earlier step whose facts may serve for this one, or -1.
   int twin = -1;
 
+  bool runs_on_host() const { return placement == Placement::host || placement == Placement::control; }
   bool reads_on_host(size_t input) const {
     return placement == Placement::host || (placement == Placement::control && node->op->host_inputs.contains(input));
   }
