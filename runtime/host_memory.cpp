@@ -25,6 +25,8 @@ class HostBuffer final : public Buffer {
     return true;
   }
 
+  const system::Memory& owned() const { return owned_; }
+
  private:
   system::Memory owned_;
 };
@@ -51,8 +53,12 @@ void widen(const ir::Constant& constant, std::byte* destination) {
 std::unique_ptr<Buffer> allocate_host_buffer(size_t bytes, const std::shared_ptr<Ledger>& ledger, Purpose purpose) {
   Ledger::Charge charge(ledger, purpose, bytes);
   system::Memory memory(bytes);
-  if (purpose != Purpose::weights) system::prefer_huge_pages({memory.data(), bytes});
+  if (purpose != Purpose::weights && purpose != Purpose::activations) system::prefer_huge_pages({memory.data(), bytes});
   return std::make_unique<HostBuffer>(std::move(memory), std::move(charge));
+}
+
+void settle(const Buffer& buffer) {
+  if (const auto* host = dynamic_cast<const HostBuffer*>(&buffer)) host->owned().renew_in_huge_pages();
 }
 
 std::unique_ptr<Buffer> borrow_host_buffer(std::span<std::byte> memory) { return std::make_unique<HostBuffer>(memory); }

@@ -10,6 +10,10 @@ namespace tannin::runtime {
 /// Uninitialised memory, aligned to a cache line and charged to `ledger` for as long as it lives.
 std::unique_ptr<Buffer> allocate_host_buffer(size_t bytes, const std::shared_ptr<Ledger>& ledger, Purpose purpose);
 
+/// Activations start on ordinary pages, with which a virtual machine gives the first answer soonest. This moves such a
+/// buffer to huge ones, and loses its contents. It does nothing to another device's.
+void settle(const Buffer& buffer);
+
 /// The caller's memory, which is not charged.
 std::unique_ptr<Buffer> borrow_host_buffer(std::span<std::byte> memory);
 

@@ -81,6 +81,11 @@ bool Memory::resize(size_t bytes) {
   return true;
 }
 
+void Memory::renew_in_huge_pages() const {
+  if (is_mapped(size()) && madvise(data(), reserved(size()), MADV_HUGEPAGE) == 0)
+    madvise(data(), reserved(size()), MADV_DONTNEED);
+}
+
 void Memory::Release::operator()(std::byte* block) const {
   if (is_mapped(bytes)) {
     munmap(block, reserved(bytes));

@@ -20,6 +20,8 @@ class Memory {
   /// Gives a large block another large size. It may move, but the pages that it has touched need no touching again.
   /// False, and nothing changes, if it cannot.
   bool resize(size_t bytes);
+  /// Drops the contents of a large block, so that it comes back in huge pages when it is next touched.
+  void renew_in_huge_pages() const;
 
  private:
   struct Release {

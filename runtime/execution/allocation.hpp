@@ -23,7 +23,7 @@ struct Address {
 /// A buffer that is only replaced when it no longer serves. Nothing that uses it may be queued at that time.
 class Allocation {
  public:
-  explicit Allocation(int uses_in_a_run) : surplus_(uses_in_a_run) {}
+  explicit Allocation(int uses_in_a_run) : uses_in_a_run_(uses_in_a_run), surplus_(uses_in_a_run) {}
   Allocation() = default;
 
   /// The contents are lost. Unless `is_exact`, it grows by more than is asked, so that sizes that creep up cause few
@@ -37,10 +37,16 @@ class Allocation {
 
  private:
   size_t grown_size(const Backend& backend, size_t bytes) const;
+  void settle_in_time(size_t bytes);
 
   std::unique_ptr<Buffer> buffer_;
   uint64_t serial_ = 0;
+  int uses_in_a_run_ = 1;
   Surplus surplus_;
+  /// Until the buffer has settled: how often it has been used, and how much of it last.
+  bool has_settled_ = false;
+  int uses_ = 0;
+  size_t last_bytes_ = 0;
 };
 
 }  // namespace tannin::runtime

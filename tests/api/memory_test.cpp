@@ -88,6 +88,7 @@ TEST_P(Memory, AModelPastTheLimitIsRefusedWithWhatWouldFit) {
   };
   EXPECT_THAT(refusal({{"MEMORY_LIMIT", "0.75 MiB"}}, 1),
               mentions("1.00 MiB of weights", "MEMORY_LIMIT is 768", "FP16"));
+  EXPECT_THAT(refusal({{"MEMORY_LIMIT", "0.75 MiB"}}, -1), mentions("at least 1.00 MiB", "may fit with FP16"));
   EXPECT_THAT(refusal({{"MEMORY_LIMIT", "4MB"}}, 4096), mentions("MEMORY_LIMIT is 3.81 MiB", "batch"));
   if (GetParam() != "REFERENCE") {
     AnyMap two{num_streams(2)};
@@ -285,6 +286,24 @@ TEST_P(Memory, ExportingFailsBeforeItWritesIfTheWeightsFileHasChanged) {
   EXPECT_THAT(error_of([&] { model.export_model(stream); }), mentions("model.bin has changed"));
   EXPECT_EQ(stream.str(), "");
   EXPECT_NO_THROW(model.create_infer_request().infer());
+}
+
+TEST(HugePages, AnArenaAsksForThemWhenARunIsRepeated) {
+  if (has_exact_buffers || !std::filesystem::exists("/sys/kernel/mm/transparent_hugepage")) GTEST_SKIP();
+  InferRequest request = Core().compile_model(centring(-1), "CPU").create_infer_request();
+  const auto advised_mebibytes_after = [&](size_t rows) {
+    run(request, {rows, 1});
+    std::ifstream mappings("/proc/self/smaps");
+    int64_t kibibytes = 0, sum = 0;
+    for (std::string word; mappings >> word;) {
+      if (word == "Size:") mappings >> kibibytes;
+      if (word == "hg") sum += kibibytes;
+    }
+    return sum / 1024;
+  };
+  const int64_t first = advised_mebibytes_after(8192);
+  EXPECT_LT(advised_mebibytes_after(8000) - first, 16);
+  EXPECT_GE(advised_mebibytes_after(8000) - first, 32);
 }
 
 INSTANTIATE_TEST_SUITE_P(Devices, Memory, testing::ValuesIn(device_names()),

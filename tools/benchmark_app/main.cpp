@@ -26,6 +26,8 @@ std::vector<InferRequest> make_requests(const CompiledModel& compiled, const Opt
 void warm_up(std::vector<InferRequest>& requests) {
   timed("First inference", [&] { requests.front().infer(); });
   for (size_t i = 1; i < requests.size(); ++i) requests[i].infer();
+  // A request's second run moves its arena to huge pages.
+  for (InferRequest& request : requests) request.infer();
 }
 
 /// Gives the compiled model, and its ports with their layouts.
