@@ -107,10 +107,7 @@ void slide_pixels(const WindowRow& w) {
   const auto is = [&](int taps, int stride) { return w.taps == taps && w.stride == stride && w.dilation == 1; };
   if (w.kind == Kind::sum) return slide_with<T, Kind::sum, 1, 1>(w);
   if (w.kind == Kind::max) return slide_with<T, Kind::max, 1, 1>(w);
-  // The rarer windows on narrow tensors are not worth code of their own.
-  if constexpr (!std::is_same_v<T, float>) {
-    if (w.kind == Kind::grouped) return slide_with<T, Kind::grouped, 1, 1>(w);
-  } else if (w.kind == Kind::grouped) {
+  if (w.kind == Kind::grouped) {
     if (is(3, 1)) return slide_with<T, Kind::grouped, 3, 1>(w);
     return is(3, 2) ? slide_with<T, Kind::grouped, 3, 2>(w) : slide_with<T, Kind::grouped, 1, 1>(w);
   }
