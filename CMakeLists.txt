@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(Tannin VERSION 0.1.0 DESCRIPTION "A model compiler and inference runtime" LANGUAGES CXX)
+project(Tannin VERSION 0.1.0 DESCRIPTION "A model compiler and inference runtime" LANGUAGES NONE)
+
+string(REGEX MATCH "[^ ]+" named "$ENV{CXX}")
+find_program(compiler NAMES ${CMAKE_CXX_COMPILER} ${named} c++ g++ clang++ NO_CACHE)
+if(NOT compiler)
+  message(FATAL_ERROR "Tannin needs a C++20 compiler. On Debian or Ubuntu, run:\n  sudo apt install g++\n")
+endif()
+enable_language(CXX)
 
 include(CMakeDependentOption)
 option(TANNIN_BUILD_CPU "Build the CPU plugin" ON)

@@ -1,8 +1,10 @@
 # Names all that is missing at once, with the command that installs it. Each folder then finds what it uses.
 
+set(needed_packages "")
 set(missing "")
 # `what` is a CMake package, or a header.
 macro(tannin_needs what package)
+  list(APPEND needed_packages ${package})
   if("${what}" MATCHES "[.]")
     find_path(TANNIN_HEADERS_${package} ${what})
     mark_as_advanced(TANNIN_HEADERS_${package})
@@ -30,6 +32,12 @@ if(TANNIN_BUILD_PROGRAMS)
   tannin_needs(CLI11 libcli11-dev)
   tannin_needs(zip.h libzip-dev)
   tannin_needs(stb/stb_image.h libstb-dev)
+endif()
+if(TANNIN_BUILD_PYTHON)
+  find_package(Python 3.11 COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
+  if(NOT Python_FOUND)
+    string(APPEND missing " python3-dev")
+  endif()
 endif()
 if(TANNIN_BUILD_TESTS)
   tannin_needs(GTest libgmock-dev)

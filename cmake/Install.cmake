@@ -30,7 +30,8 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-set_target_properties(tannin ${products} ${samples} PROPERTIES INSTALL_RPATH "$ORIGIN;$ORIGIN/${bin_to_lib}")
+set_target_properties(tannin ${products} ${samples} PROPERTIES INSTALL_RPATH
+                      "$ORIGIN/${bin_to_lib};$ORIGIN;$ORIGIN/${bin_to_lib}/tannin;$ORIGIN/tannin")
 # The older kind of search path also serves the libraries that those in the tarball need in turn.
 foreach(product IN LISTS products)
   target_link_options(${product} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--disable-new-dtags>)
@@ -42,9 +43,16 @@ install(TARGETS ${products} RUNTIME_DEPENDENCY_SET needed RUNTIME COMPONENT runt
         LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT runtime)
 install(TARGETS ${samples} COMPONENT samples)
 install(FILES LICENSE TYPE DOC COMPONENT runtime)
-# For the tarball: the libraries that a bare system lacks. The OpenCL loader comes with a GPU's driver.
-install(RUNTIME_DEPENDENCY_SET needed COMPONENT dependencies EXCLUDE_FROM_ALL
-        PRE_EXCLUDE_REGEXES "^(ld-|lib(c|m|dl|pthread|gcc_s|stdc\\+\\+|OpenCL|tannin)\\.)")
+# For the tarball: the libraries that a bare system lacks. The OpenCL loader comes with a GPU's driver. They have a
+# folder of their own, or a program that finds libtannin.so would take its zlib and OpenSSL from there too.
+install(RUNTIME_DEPENDENCY_SET needed
+        PRE_EXCLUDE_REGEXES "^(ld-|lib(c|m|dl|pthread|gcc_s|stdc\\+\\+|OpenCL|tannin)\\.)"
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/tannin COMPONENT dependencies EXCLUDE_FROM_ALL)
+# The notices of what is compiled in or carried along, as the distribution has them. libzip brings the last three.
+foreach(library IN LISTS needed_packages ITEMS libbz2-1.0 libssl3 zlib1g)
+  file(REAL_PATH /usr/share/doc/${library}/copyright notice)
+  install(FILES ${notice} DESTINATION ${CMAKE_INSTALL_DOCDIR}/third-party RENAME ${library}.txt COMPONENT runtime OPTIONAL)
+endforeach()
 
 set(package ${CMAKE_INSTALL_LIBDIR}/cmake/Tannin)
 file(RELATIVE_PATH pc_to_include /${CMAKE_INSTALL_LIBDIR}/pkgconfig /${CMAKE_INSTALL_INCLUDEDIR})

@@ -1,9 +1,5 @@
 # The package `tannin`. In a build tree it is python/tannin, made of the module and links to the sources.
 
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module OPTIONAL_COMPONENTS Development.SABIModule)
-if(NOT Python_FOUND)
-  message(FATAL_ERROR "Python 3.11 or later, with its headers, is missing. Install it with: sudo apt install python3-dev")
-endif()
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 if(NOT nanobind_ROOT)

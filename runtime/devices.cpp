@@ -20,14 +20,17 @@ constexpr size_t plugin_count = 3;
 size_t position_of(std::string_view kind) { return std::ranges::find(kinds, kind) - kinds.begin(); }
 
 Discovery discover(std::string_view kind) {
+  const std::string plugin = "tannin_" + lower_case(kind);
   Discovery discovery;
   try {
-    void* entry = system::load_sibling_symbol("tannin_" + lower_case(kind), "tannin_discover");
+    void* entry = system::load_sibling_symbol(plugin, "tannin_discover");
     reinterpret_cast<decltype(&tannin_discover)>(entry)(discovery);
   } catch (const Exception& error) {
     discovery = {.absence = fmt::format("Its plugin did not load: {}", error.what())};
     if (discovery.absence.find("libOpenCL") != std::string::npos) {
       discovery.absence += ". The OpenCL loader is missing: install ocl-icd-libopencl1, and your GPU's OpenCL driver.";
+    } else if (discovery.absence.find(plugin + ".so: cannot open") != std::string::npos) {
+      discovery.absence += ". Install a build of Tannin that has it.";
     }
   }
   return discovery;
@@ -115,7 +118,8 @@ std::vector<NamedDevice> choose_among(std::string_view list, bool needs_all, siz
   }
   if (!chosen.empty()) return chosen;
   if (!wanted.empty()) wanted.front().device();
-  if (list.empty()) Address("CPU").device();
+  // Where there is no CPU plugin, a stand-in is all there is.
+  if (list.empty()) return {Address(Address("GPU").exists() ? "GPU" : "CPU").device()};
   fail("The list '{:.80}' leaves no device to run on. This machine has {}.", list, join(available_devices(), ", "));
 }
 

@@ -1,4 +1,4 @@
-"""Classifies every picture in a folder on Ray, and writes a row for each to Parquet.
+"""Classifies every picture in a folder on Ray, and writes a row for each to Parquet, in a new folder.
 
 python score_folder.py MODEL FOLDER RESULTS [--actors N] [--gpus-each 1]
 """
@@ -41,7 +41,9 @@ def score(
         num_cpus=1,
         num_gpus=gpus_each,
     )
-    scores.map_batches(best_class, fn_args=[model.output().any_name], batch_size=None).write_parquet(results)
+    rows = scores.map_batches(best_class, fn_args=[model.output().any_name], batch_size=None)
+    # Ray would add to the rows of an earlier run.
+    rows.write_parquet(results, mode="error")
 
 
 if __name__ == "__main__":
