@@ -7,6 +7,11 @@
 
 namespace tannin::frontend {
 
+void check_nesting(int depth) {
+  require(depth <= max_nesting, "Bodies or functions lie more than {} deep inside each other, which is the limit.",
+          max_nesting);
+}
+
 void check_limits(std::span<const ir::Dim> dims) {
   int64_t room = max_elements;
   for (const ir::Dim& dim : dims) room /= std::max<int64_t>(dim.min(), 1);

@@ -18,6 +18,7 @@ constexpr int max_nesting = 32;
 /// inference needs, and below it a system call costs more than the bytes do.
 constexpr size_t small_constant_bytes = 4096;
 
+void check_nesting(int depth);
 /// Throws if a shape is past the limits. Below them no size, stride or byte count overflows.
 void check_limits(std::span<const ir::Dim> dims);
 /// The bytes that a constant takes. Throws if a size is negative or past the limits.

@@ -97,6 +97,12 @@ std::filesystem::path weights_beside(const std::filesystem::path& xml) {
   return with(!exists(with(".bin"), ignored) && exists(with(".BIN"), ignored) ? ".BIN" : ".bin");
 }
 
+void refuse_foreign_folder(const std::filesystem::path& model) {
+  std::error_code ignored;
+  require(!exists(model / "saved_model.pb", ignored),
+          "{} is a TensorFlow SavedModel; Tannin reads OpenVINO IR and ONNX. {}.", model.string(), with_ovc);
+}
+
 Format format_of(std::string_view content) {
   if (content.starts_with(interrupted_save)) fail("{:.1200}", content.substr(0, content.find('\n')));
   if (const auto placeholder = describe_start(content)) fail("{}", *placeholder);

@@ -19,6 +19,9 @@ std::filesystem::path weights_beside(const std::filesystem::path& xml);
 /// Knows a model by its content. Anything else throws, saying what it seems to be and how to convert it.
 Format format_of(std::string_view content);
 
+/// The same for a model that is a folder.
+void refuse_foreign_folder(const std::filesystem::path& model);
+
 /// What a download leaves in place of a file (nothing, a Git LFS pointer, a web page), as a sentence with the remedy.
 std::optional<std::string> describe_placeholder(const system::File& file);
 

@@ -23,12 +23,7 @@ ir::Graph read(std::string_view content, const std::shared_ptr<const system::Fil
 
 ir::Graph read_model(const std::filesystem::path& model, const std::filesystem::path& weights,
                      const ReadOptions& options) {
-  if (std::error_code ignored; std::filesystem::exists(model / "saved_model.pb", ignored)) {
-    fail(
-        "{} is a TensorFlow SavedModel; Tannin reads OpenVINO IR and ONNX. Convert it with `ovc MODEL`, from "
-        "`pip install openvino`.",
-        model.string());
-  }
+  refuse_foreign_folder(model);
   const auto file = std::make_shared<const system::File>(model);
   const system::Mapping mapping(*file);
   return read(mapping.content(), file, weights.empty() ? weights_beside(model) : weights, options);

@@ -32,6 +32,10 @@ PendingFile::PendingFile(const fs::path& path)
   fs::create_directories(path.parent_path(), ignored);
   stream_.open(draft_, std::ios::binary);
   check(!stream_.fail());
+  // A private file stays private.
+  if (fs::exists(path, ignored)) {
+    fs::permissions(draft_, fs::status(path, ignored).permissions() | fs::perms::owner_read, ignored);
+  }
 }
 
 PendingFile::~PendingFile() {

@@ -146,7 +146,7 @@ NodeMessage parse_node(std::string_view message, int depth) {
 }
 
 GraphMessage parse_graph(std::string_view message, int depth) {
-  require(depth <= max_nesting, "Graphs lie more than {} deep inside each other, which is the limit.", max_nesting);
+  check_nesting(depth);
   GraphMessage graph;
   for (const Field& field : fields_of(message)) {
     switch (field.tag) {
@@ -162,8 +162,9 @@ GraphMessage parse_graph(std::string_view message, int depth) {
   return graph;
 }
 
-FunctionMessage parse_function(std::string_view message) {
+std::pair<FunctionName, FunctionMessage> parse_function(std::string_view message) {
   FunctionMessage function;
+  std::string_view domain, overload;
   for (const Field& field : fields_of(message)) {
     switch (field.tag) {
       case 1: function.graph.name = field.bytes; break;
@@ -171,13 +172,13 @@ FunctionMessage parse_function(std::string_view message) {
       case 5: function.graph.outputs.push_back({field.bytes}); break;
       case 7: function.graph.nodes.push_back(parse_node(field.bytes, 1)); break;
       case 9: add_opset(function.opsets, field.bytes); break;
-      case 10: function.domain = domain_of(field); break;
+      case 10: domain = domain_of(field); break;
       case 11: function.defaults.push_back(parse_attribute(field.bytes, 1)); break;
-      case 13: function.overload = field.bytes; break;
+      case 13: overload = field.bytes; break;
       default: break;
     }
   }
-  return function;
+  return {{domain, function.graph.name, overload}, std::move(function)};
 }
 
 }  // namespace
@@ -190,7 +191,7 @@ ModelMessage parse_model(std::string_view bytes) {
         case 7: model.graph = parse_graph(field.bytes, 0); break;
         case 8: add_opset(model.opsets, field.bytes); break;
         case 14: add_entry(model.metadata, field.bytes); break;
-        case 25: model.functions.push_back(parse_function(field.bytes)); break;
+        case 25: model.functions.insert(parse_function(field.bytes)); break;
         default: break;
       }
     }

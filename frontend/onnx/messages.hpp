@@ -2,6 +2,7 @@
 
 // The parts of onnx.proto that inference needs. Text and bytes point into the model's own bytes.
 
+#include <array>
 #include <map>
 #include <memory>
 #include <optional>
@@ -69,9 +70,10 @@ struct GraphMessage {
 /// The version of each domain.
 using Opsets = std::map<std::string_view, int64_t>;
 
+/// The domain, the op and the overload.
+using FunctionName = std::array<std::string_view, 3>;
+
 struct FunctionMessage {
-  std::string_view domain;
-  std::string_view overload;
   GraphMessage graph;
   std::vector<AttributeMessage> defaults;
   Opsets opsets;
@@ -80,7 +82,7 @@ struct FunctionMessage {
 struct ModelMessage {
   GraphMessage graph;
   Opsets opsets;
-  std::vector<FunctionMessage> functions;
+  std::map<FunctionName, FunctionMessage> functions;
   Entries metadata;
 };
 

@@ -22,16 +22,42 @@ void check_opset(const ModelMessage& model) {
       node->op, opset, oldest_opset, newest_opset);
 }
 
-void find_unsupported(const ModelMessage& model, const GraphMessage& graph, UnsupportedOps& unsupported) {
-  for (const NodeMessage& node : graph.nodes) {
-    if (find_translator(full_name(node)) == nullptr && find_function(model, node) == nullptr) {
-      unsupported.add(full_name(node), node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
-    }
-    for (const AttributeMessage& attribute : node.attributes) {
-      if (attribute.graph) find_unsupported(model, *attribute.graph, unsupported);
-    }
+/// Goes once through each graph that the model uses, to refuse at once what writing it out would come upon late.
+class Survey {
+ public:
+  explicit Survey(const ModelMessage& model) : model_(model) {
+    count_nodes(model.graph, 0);
+    unsupported_.throw_if_any();
   }
-}
+
+ private:
+  int64_t count_nodes(const GraphMessage& graph, int depth) {
+    if (counts_.contains(&graph)) return counts_[&graph];
+    check_nesting(depth);
+    int64_t count = 0;
+    for (const NodeMessage& node : graph.nodes) {
+      if (const FunctionMessage* function = find_function(model_, node)) {
+        count += count_nodes(function->graph, depth + 1);
+        count += count_in_bodies(function->defaults, depth + 1);
+      } else if (find_translator(full_name(node)) == nullptr) {
+        unsupported_.add(full_name(node), name_of(node));
+      }
+      count += 1 + count_in_bodies(node.attributes, depth);
+      check_node_count(count);
+    }
+    return counts_[&graph] = count;
+  }
+
+  int64_t count_in_bodies(const std::vector<AttributeMessage>& attributes, int depth) {
+    int64_t count = 0;
+    for (const AttributeMessage& each : attributes) count += each.graph ? count_nodes(*each.graph, depth + 1) : 0;
+    return count;
+  }
+
+  const ModelMessage& model_;
+  UnsupportedOps unsupported_;
+  std::map<const GraphMessage*, int64_t> counts_;
+};
 
 // An input that has an initializer is a constant.
 void add_inputs(const GraphMessage& message, Scope& scope) {
@@ -56,10 +82,7 @@ ir::Graph read(std::string_view content, const std::shared_ptr<const system::Fil
   const ModelMessage model = parse_model(content);
   require(!model.opsets.empty(), "It names no opset, so it is damaged or was cut short. Fetch it again.");
   check_opset(model);
-  UnsupportedOps unsupported;
-  find_unsupported(model, model.graph, unsupported);
-  for (const FunctionMessage& function : model.functions) find_unsupported(model, function.graph, unsupported);
-  unsupported.throw_if_any();
+  const Survey survey(model);
 
   ir::Graph graph;
   Context context{model, {content, file}};

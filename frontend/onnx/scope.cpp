@@ -11,11 +11,17 @@ std::string full_name(const NodeMessage& node) {
   return node.domain.empty() ? std::string(node.op) : fmt::format("{}.{}", node.domain, node.op);
 }
 
+std::string_view name_of(const NodeMessage& node) {
+  return node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+}
+
 const FunctionMessage* find_function(const ModelMessage& model, const NodeMessage& node) {
-  const auto found = std::ranges::find_if(model.functions, [&](const FunctionMessage& function) {
-    return function.graph.name == node.op && function.domain == node.domain && function.overload == node.overload;
-  });
-  return found == model.functions.end() ? nullptr : &*found;
+  const auto found = model.functions.find({node.domain, node.op, node.overload});
+  return found == model.functions.end() ? nullptr : &found->second;
+}
+
+void check_node_count(int64_t count) {
+  require(count <= 1 << 22, "With its functions written out, the model has more than 2^22 nodes, which is the limit.");
 }
 
 Scope::Scope(const Scope& outer, ir::Graph& graph)
@@ -26,8 +32,7 @@ Scope::Scope(const Scope& outer, ir::Graph& graph)
       call_(outer.call_),
       function_(outer.function_),
       prefix_(outer.prefix_) {
-  require(depth_ <= max_nesting, "Functions and bodies lie more than {} deep inside each other, which is the limit.",
-          max_nesting);
+  check_nesting(depth_);
 }
 
 const Results& Scope::find(std::string_view name) const {
@@ -59,8 +64,7 @@ std::vector<Results> Scope::add(const GraphMessage& message) {
     define(tensor.name, value);
   }
   for (const NodeMessage& node : message.nodes) {
-    const std::string layer =
-        prefix_ + std::string(node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name);
+    const std::string layer = prefix_ + std::string(name_of(node));
     with_context([&] { return fmt::format("layer '{}' ({})", layer, node.op); }, [&] { add(node, layer); });
   }
   std::vector<Results> outputs;
@@ -72,12 +76,12 @@ std::vector<Results> Scope::add(const GraphMessage& message) {
 }
 
 void Scope::add(const NodeMessage& node, const std::string& layer) {
-  require(--context_.nodes_left >= 0,
-          "With its functions written out, the model has more than 2^22 nodes, which is the limit.");
+  check_node_count(++context_.nodes);
   const size_t first = graph_.nodes().size();
   const Step step(*this, node);
   std::vector<Results> outputs;
-  if (const FunctionMessage* function = find_function(context_.model, node)) {
+  const FunctionMessage* function = find_function(context_.model, node);
+  if (function != nullptr) {
     outputs = call(*function, step, layer);
   } else if (Results results = (*find_translator(full_name(node)))(step); results.is_sequence) {
     outputs = {results};
@@ -88,7 +92,7 @@ void Scope::add(const NodeMessage& node, const std::string& layer) {
       outputs.push_back(term ? Results(term) : Results());
     }
   }
-  if (find_function(context_.model, node) == nullptr) {
+  if (function == nullptr) {
     credit_layer(graph_, first, layer, outputs.empty() || outputs[0].terms.empty() ? Term() : outputs[0].terms[0]);
   }
   for (int i = 0; i < step.output_count(); ++i) {

@@ -13,14 +13,21 @@ namespace tannin::frontend::onnx {
 struct Context {
   const ModelMessage& model;
   Tensors tensors;
-  /// Functions may call functions, so a small file can stand for any number of nodes.
-  int64_t nodes_left = 1 << 22;
+  /// Added so far. A graph that is passed to a function, or read twice, counts each time.
+  int64_t nodes = 0;
+  /// Second tries at a branch that have failed since one worked.
+  int failed_tries = 0;
 };
 
 /// The domain and the op, as a translator is named.
 std::string full_name(const NodeMessage& node);
+/// Its own, or else its first output's.
+std::string_view name_of(const NodeMessage& node);
 /// Null unless the model defines the node's op itself.
 const FunctionMessage* find_function(const ModelMessage& model, const NodeMessage& node);
+
+/// Functions may call functions, so a small file can stand for any number of nodes.
+void check_node_count(int64_t count);
 
 /// The names of one ONNX graph or function call, and the graph that its nodes are added to.
 class Scope {
@@ -35,6 +42,7 @@ class Scope {
   /// Adds the graph's initializers and nodes, whose inputs must be defined, and returns its outputs.
   std::vector<Results> add(const GraphMessage& message);
 
+  Context& context() const { return context_; }
   ir::Graph& graph() const { return graph_; }
   int64_t opset(std::string_view domain) const;
   Term constant(const TensorMessage& tensor);

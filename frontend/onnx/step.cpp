@@ -35,6 +35,12 @@ std::vector<std::string> translator_names() {
   return names;
 }
 
+Term saturated(const Term& x, element::Type type) {
+  const double largest = type == element::f8e4m3 ? 448 : type == element::f8e5m2 ? 57344 : 0;
+  if (largest == 0) return x.to(type);
+  return x.to(element::f32).apply("Clamp", {}, {{"min", -largest}, {"max", largest}}).to(type);
+}
+
 Translator as(std::string_view op, const ir::Attributes& attributes) {
   return [=](const Step& step) { return step[0].apply_all(op, values_of(step.inputs(1)), attributes); };
 }

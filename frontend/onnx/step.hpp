@@ -92,6 +92,9 @@ const Translator* find_translator(const std::string& name);
 
 std::vector<std::string> translator_names();
 
+/// x as `type`. An 8-bit float takes its largest value for all that lie beyond.
+Term saturated(const Term& x, element::Type type);
+
 /// The translator of an op that is `op` on the same inputs.
 Translator as(std::string_view op, const ir::Attributes& attributes = {});
 

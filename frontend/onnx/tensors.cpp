@@ -70,8 +70,9 @@ ir::Constant Tensors::read_external(const TensorMessage& tensor, element::Type t
   const int64_t offset = number("offset", 0), length = number("length", bytes);
   require(offset >= 0 && length == bytes, "Its data is given as {} bytes at offset {}, but it takes {}.", length,
           offset, bytes);
-  std::shared_ptr<const system::File>& file = external_files_[tensor.external.at("location")];
-  if (!file) file = open(tensor.external.at("location"));
+  const std::string_view location = tensor.external.at("location");
+  std::shared_ptr<const system::File> file = external_files_[location].lock();
+  if (!file) external_files_[location] = file = open(location);
   if (file->size() < offset + bytes) {
     fail("It ends at byte {} of {}, which holds only {}. {}", with_commas(offset + bytes), file->path().string(),
          with_commas(file->size()),
@@ -92,7 +93,8 @@ std::shared_ptr<const system::File> Tensors::open(std::string_view location) con
   require(!real_folder.empty() && (lies_in(real, real_folder) || lies_in(real, fs::weakly_canonical(folder, error))),
           "Its data is in '{}', outside the model's folder. Move the file into that folder and save the model again.",
           location);
-  require(fs::exists(real, error), "Its data is in {}, which does not exist. Keep that file beside the model.",
+  // Links are only resolved in a path that exists as it is spelled, which "missing/../link" does not.
+  require(fs::exists(path, error), "Its data is in {}, which does not exist. Keep that file beside the model.",
           (folder / location).string());
   return std::make_shared<const system::File>(real);
 }

@@ -27,7 +27,8 @@ class Tensors {
 
   std::string_view content_;
   std::shared_ptr<const system::File> file_;
-  std::map<std::string_view, std::shared_ptr<const system::File>> external_files_;
+  /// A model may have a file for each tensor, so only those that hold a large one stay open.
+  std::map<std::string_view, std::weak_ptr<const system::File>> external_files_;
 };
 
 }  // namespace tannin::frontend::onnx

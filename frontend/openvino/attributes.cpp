@@ -34,11 +34,9 @@ ir::AttributeValue parse_like(const ir::Attribute& standard, std::string_view te
 }
 
 void read_section(pugi::xml_node section, ir::Notes& notes, const std::string& prefix, int depth) {
-  // Bounded, since every key below a section repeats it.
-  constexpr size_t longest_prefix = 1024;
-  require(depth <= max_nesting && prefix.size() <= longest_prefix,
+  require(depth <= max_nesting && prefix.size() <= longest_note_prefix,
           "The rt_info section '{:.80}' lies more than {} deep, or its path is longer than {} characters.", prefix,
-          max_nesting, longest_prefix);
+          max_nesting, longest_note_prefix);
   for (const pugi::xml_node entry : section.children()) {
     if (entry.type() != pugi::node_element) continue;
     std::string key = entry.attribute("name").as_string(entry.name());

@@ -14,6 +14,9 @@ namespace tannin::frontend::openvino {
 ir::Attributes read_attributes(pugi::xml_node data, ir::Attributes defaults,
                                std::span<const std::string_view> ignored = {});
 
+/// Of a section's path. It is bounded, since every key below the section repeats it.
+constexpr size_t longest_note_prefix = 1024;
+
 /// Adds what an <rt_info> or a section like it holds to `notes`, with `prefix` before each key.
 void read_notes(pugi::xml_node section, ir::Notes& notes, const std::string& prefix = {});
 

@@ -54,7 +54,7 @@ int Ports::position_of(int64_t id) const {
 std::string Layer::to_string() const { return describe_layer(xml); }
 
 Network::Network(pugi::xml_node net, int depth) : xml(net) {
-  require(depth <= max_nesting, "Bodies lie more than {} deep inside each other, which is the limit.", max_nesting);
+  check_nesting(depth);
   for (const pugi::xml_node layer : net.child("layers").children("layer")) {
     with_context([&] { return describe_layer(layer); },
                  [&] {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "frontend/assembly.hpp"
+#include "frontend/openvino/attributes.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -136,8 +138,11 @@ void write_notes(pugi::xml_node section, const ir::Notes& notes) {
   std::map<std::string, pugi::xml_node> entries;
   for (const auto& [path, value] : notes) {
     pugi::xml_node parent = section;
+    int depth = 0;
     for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
       end = path.find('/', start);
+      // What would lie deeper than a reader goes is one name, with its slashes.
+      if (++depth == max_nesting || end >= longest_note_prefix) end = std::string::npos;
       pugi::xml_node& entry = entries[path.substr(0, end)];
       if (const std::string key = path.substr(start, end - start); !entry) {
         entry = parent.append_child(is_xml_name(key) ? key.c_str() : "info");

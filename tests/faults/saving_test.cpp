@@ -58,6 +58,26 @@ TEST_F(SavingOver, AKillLeavesTheOldModelOrSaysHowToCompleteTheNew) {
   }
 }
 
+TEST_F(SavingOver, KeepsAPrivateModelPrivate) {
+  const fs::perms own = fs::perms::owner_read | fs::perms::owner_write;
+  for (const auto& file : fs::directory_iterator(folder_.path())) fs::permissions(file, own);
+  serialize(new_, xml_);
+  for (const auto& file : fs::directory_iterator(folder_.path())) EXPECT_EQ(file.status().permissions(), own);
+}
+
+TEST_F(SavingOver, TwoSpellingsOfOneFileAreRefused) {
+  EXPECT_THAT(error_of([&] { serialize(new_, xml_, folder_.path() / "./model.xml"); }), mentions("cannot both"));
+  EXPECT_TRUE(holds(old_));
+}
+
+TEST_F(SavingOver, KeepsNotesThatLieDeeperThanAReaderGoes) {
+  std::string deep = "a";
+  for (int i = 0; i < 100; ++i) deep += "/a";
+  for (const std::string& key : {deep, std::string(2000, 'b') + "/c"}) new_->set_rt_info(7, key);
+  serialize(new_, xml_);
+  EXPECT_EQ(runtime::flattened(Core().read_model(xml_)->get_rt_info()), runtime::flattened(new_->get_rt_info()));
+}
+
 TEST_F(SavingOver, AFullDiskLeavesTheOldModelAndNothingElse) {
   rlimit before{};
   getrlimit(RLIMIT_FSIZE, &before);

@@ -1,6 +1,6 @@
 // How the ONNX reader treats files. tests/ops checks each op.
 
-#include <protozero/pbf_writer.hpp>
+#include <sys/resource.h>
 
 #include <numeric>
 #include <random>
@@ -8,53 +8,12 @@
 #include "frontend/reader.hpp"
 #include "ir/evaluation.hpp"
 #include "tests/support/files.hpp"
+#include "tests/support/onnx_file.hpp"
 
-namespace tannin::test {
+namespace tannin::test::onnx {
 namespace {
 
 using testing::ElementsAre;
-using Names = std::vector<std::string>;
-
-// A message is its fields, joined. The tags are those of onnx.proto.
-std::string field(int tag, const std::string& bytes) {
-  std::string message;
-  protozero::pbf_writer(message).add_string(tag, bytes);
-  return message;
-}
-
-std::string number(int tag, int64_t value) {
-  std::string message;
-  protozero::pbf_writer(message).add_int64(tag, value);
-  return message;
-}
-
-std::string fields(int tag, const Names& texts) {
-  std::string message;
-  for (const std::string& text : texts) message += field(tag, text);
-  return message;
-}
-
-std::string node(const std::string& op, const Names& inputs, const Names& outputs, const std::string& more = "") {
-  return fields(1, inputs) + fields(2, outputs) + field(4, op) + more;
-}
-
-std::string attribute(const std::string& name, const std::string& value) { return field(5, field(1, name) + value); }
-
-/// f32[batch, 2]
-std::string input(const std::string& name) {
-  const std::string shape = field(1, field(2, "batch")) + field(1, number(1, 2));
-  return field(11, field(1, name) + field(2, field(1, number(1, 1) + field(2, shape))));
-}
-
-std::string model(const Names& nodes, const std::string& more_graph = "", const std::string& more = "",
-                  int opset = 20) {
-  const std::string graph = fields(1, nodes) + input("x") + field(12, field(1, "y")) + more_graph;
-  return number(1, 9) + field(7, graph) + field(8, number(2, opset)) + more;
-}
-
-std::string bytes_of(const std::vector<float>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float)};
-}
 
 /// y = x + w
 std::string with_weights(const std::string& data, const std::string& more_graph = "") {
@@ -121,9 +80,27 @@ TEST(OnnxReader, TakesExternalDataOnlyFromItsFolder) {
   for (const std::string& location : Names{"../model2/w", outside.string(), "link"}) {
     EXPECT_THAT(error_of([&] { read(location); }), mentions(location, "outside the model's folder"));
   }
+  EXPECT_THAT(error_of([&] { read("gone/../link"); }), mentions("does not exist"));
   EXPECT_THAT(error_of([&] { read("gone"); }), mentions("gone", "does not exist"));
   EXPECT_THAT(error_of([&] { read("short"); }), mentions("byte 12", "only 11", "cut short"));
   EXPECT_THAT(error_in(with_weights(external("w"))), mentions("from its path"));
+}
+
+TEST(OnnxReader, HoldsNoFileOpenForASmallTensor) {
+  const ScratchFolder folder;
+  std::string tensors;
+  for (int i = 0; i < 100; ++i) {
+    const std::string name = folder.write(std::to_string(i), bytes_of({0, 10, 20})).filename();
+    tensors += field(5, number(1, 2) + number(2, 1) + field(8, name) + external(name));
+  }
+  const std::filesystem::path path = folder.write("m.onnx", with_weights(external("0"), tensors));
+  rlimit before{};
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit few{64, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &few);
+  const std::string error = error_of([&] { EXPECT_THAT(answer(frontend::read_model(path)), ElementsAre(11, 22)); });
+  setrlimit(RLIMIT_NOFILE, &before);
+  EXPECT_EQ(error, "no error");
 }
 
 TEST(OnnxReader, FollowsACacheOfLinks) {
@@ -132,10 +109,6 @@ TEST(OnnxReader, FollowsACacheOfLinks) {
   create_symlink(folder.write("blobs/1", with_weights(external("m.data"))), folder.path() / "snapshot/m.onnx");
   create_symlink(folder.write("blobs/2", bytes_of({0, 10, 20})), folder.path() / "snapshot/m.data");
   EXPECT_THAT(answer(frontend::read_model(folder.path() / "snapshot/m.onnx")), ElementsAre(11, 22));
-}
-
-std::string function(const std::string& name, const Names& nodes) {
-  return field(25, field(1, name) + field(4, "a") + field(5, "b") + fields(7, nodes) + field(10, "mine"));
 }
 
 TEST(OnnxReader, WritesOutFunctionsWithTheirAttributes) {
@@ -187,6 +160,12 @@ TEST(OnnxReader, NamesWhatItCannotRead) {
   EXPECT_THAT(error_in(with_weights(field(9, bytes_of({10, 20}))).substr(0, 30)), mentions("cut short"));
 }
 
+TEST(OnnxReader, RefusesScalarsWhereItReadsALastAxis) {
+  EXPECT_THAT(error_in(model({node("RotaryEmbedding", {"x", "x", "x"}, {"y"})}, "", "", 23, {})), mentions("rank 3"));
+  const std::string sizes = node("Constant", {}, {"n"}, attribute("value_ints", number(8, 1)));
+  EXPECT_THAT(error_in(model({sizes, node("AffineGrid", {"x", "n"}, {"y"})}, "", "", 20, {})), mentions("theta"));
+}
+
 TEST(OnnxReader, AnswersDamageWithAnErrorOrAModel) {
   std::mt19937 random(1);  // NOLINT(bugprone-random-generator-seed): the test must repeat.
   int refused = 0;
@@ -199,4 +178,4 @@ TEST(OnnxReader, AnswersDamageWithAnErrorOrAModel) {
 }
 
 }  // namespace
-}  // namespace tannin::test
+}  // namespace tannin::test::onnx

@@ -125,6 +125,9 @@ TEST(IrReader, SaysHowToConvertOtherVersionsAndFormats) {
   EXPECT_THAT(error_in(edited(R"(version="11")", R"(version="12")")), mentions("version 12"));
   EXPECT_THAT(error_in(std::string("\x1c\0\0\0TFL3", 8)), mentions("TensorFlow Lite", "ovc"));
   EXPECT_THAT(error_in("PK\x03\x04.."), mentions("torch.onnx.export"));
+  EXPECT_THAT(error_in("\x80\x02}q"), mentions("PyTorch", "torch.onnx.export"));
+  EXPECT_THAT(error_in(std::string("\2\0\0\0\0\0\0\0{}", 10)), mentions("safetensors", "export onnx"));
+  EXPECT_THAT(error_in("\n\3\n\1x"), mentions("TensorFlow", "ovc"));
   EXPECT_THAT(error_in("<!DOCTYPE html><html>"), mentions("web page"));
   EXPECT_THAT(error_in(""), mentions("empty"));
   EXPECT_THAT(error_in(model.substr(0, 300)), mentions("line 6", "cut short"));
@@ -191,7 +194,9 @@ TEST_F(WeightsFile, ThatIsCutMissingOrAPointerIsNamedAsSuch) {
   EXPECT_THAT(error_of([&] { frontend::read_model(folder_.write("net.xml", wide_.xml())); }),
               mentions("net.bin does not exist", "4,000"));
   EXPECT_THAT(error_with(wide_, wide_.bin().substr(1)), mentions("3,999", "4,000", "cut short"));
-  EXPECT_THAT(error_with(wide_, "version https://git-lfs.github.com/spec/v1\n"), mentions("net.bin", "git lfs pull"));
+  EXPECT_THAT(error_with(wide_, ""), mentions("net.bin holds 0", "4,000", "failed download"));
+  EXPECT_THAT(error_with(wide_, "version https://git-lfs.github.com/spec/v1\n"),
+              mentions("net.bin holds 43", "4,000", "git lfs pull"));
 }
 
 TEST_F(WeightsFile, MayBeLongerOnlyOnRequest) {

@@ -150,6 +150,8 @@ Term rotary_embedding(S s, Term cos, Term sin, const Term& positions) {
     sin = sin.slice(-1, 0, width / 2);
   }
   if (s[0].rank() == 4) return rotated(s[0], cos, sin, s.flag("interleaved"));
+  require(s[0].rank() == 3 && cos.rank() == 3, "Its input is {} and its cosines are {}, but both must have rank 3.",
+          s[0].fact(), cos.fact());
   const int64_t heads = s.integer("num_heads", 0) != 0
                             ? s.count("num_heads")
                             : (s[0].dims().back().value() / std::max<int64_t>(2 * cos.dims().back().value(), 1));

@@ -76,11 +76,16 @@ Terms branch(S s) {
     return body.finish(body.add(s.graph(name), {}));
   };
   ir::Attributes bodies;
+  // An error deep inside doubles the tries with each branch round it.
+  constexpr int most_failed_tries = 256;
+  int& failed_tries = s.scope().context().failed_tries;
   for (const auto& [from, to] : {std::pair("then_branch", "then_body"), {"else_branch", "else_body"}}) {
     try {
       bodies.set(to, translated(from, true));
     } catch (const Exception&) {
+      if (++failed_tries > most_failed_tries) throw;
       bodies.set(to, translated(from, false));
+      failed_tries = 0;
     }
   }
   return s[0].apply_all("If", arguments, bodies, s.output_count());

@@ -13,11 +13,7 @@ Term folded(S s, std::string_view op) {
   return result;
 }
 
-Term converted(S s, element::Type type) {
-  const double largest = type == element::f8e4m3 ? 448 : type == element::f8e5m2 ? 57344 : 0;
-  if (largest == 0 || !s.flag("saturate", true)) return s[0].to(type);
-  return s[0].to(element::f32).apply("Clamp", {}, {{"min", -largest}, {"max", largest}}).to(type);
-}
+Term converted(S s, element::Type type) { return s.flag("saturate", true) ? saturated(s[0], type) : s[0].to(type); }
 
 // The exponent may be of another type than the base.
 Term power(S s) {
@@ -93,7 +89,6 @@ const Translators rows{
     {"Neg", as("Negative")},
     {"Not", as("LogicalNot")},
     {"Or", as("LogicalOr")},
-
     {"PRelu", as("LeakyRelu")},
     {"Relu", as("Relu")},
     {"Round", as("Round")},
@@ -134,7 +129,6 @@ const Translators rows{
     {"Mean", [](S s) { return folded(s, "Add") / s.input_count(); }},
     {"Min", [](S s) { return folded(s, "Minimum"); }},
     {"Mod", [](S s) { return folded(s, s.flag("fmod") ? "Mod" : "FloorMod"); }},
-
     {"Pow", power},
     {"Reciprocal", [](S s) { return 1 / s[0]; }},
     {"Selu",

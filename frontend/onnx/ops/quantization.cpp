@@ -39,8 +39,7 @@ Term quantized(const Term& x, const Term& scale, const Term& zero, element::Type
     const int64_t lowest = type.is_signed() ? -levels / 2 : 0;
     y = y.apply("Clamp", {}, {{"min", static_cast<double>(lowest)}, {"max", static_cast<double>(lowest + levels - 1)}});
   }
-  const double largest = type == element::f8e4m3 ? 448 : type == element::f8e5m2 ? 57344 : 0;
-  return (largest > 0 ? y.apply("Clamp", {}, {{"min", -largest}, {"max", largest}}) : y).to(type);
+  return saturated(y, type);
 }
 
 /// With the inputs (scale, zero point) from `first` on.

@@ -207,7 +207,7 @@ Term grid_sample(S s) {
 // Each point (x, y, ..., 1) of an even grid over [-1, 1], times theta.
 Term affine_grid(S s) {
   const Term theta = s[0], space = s[1].slice(0, 2, ir::Dim::infinity);
-  const int64_t axes = theta.dims().at(theta.rank() - 1).value() - 1;
+  const int64_t axes = theta.rank() == 3 ? theta.dims()[2].value() - 1 : 0;
   require(axes == 2 || axes == 3, "theta is {}, but must be for two or three axes.", theta.fact());
   Terms coordinates;
   for (int64_t axis = axes; axis-- > 0;) {

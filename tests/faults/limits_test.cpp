@@ -1,0 +1,78 @@
+// Small files that stand for huge models are refused at once.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <fstream>
+
+#include "tests/api/models.hpp"
+#include "tests/support/onnx_file.hpp"
+
+namespace tannin::test::onnx {
+namespace {
+
+/// With 5 seconds of processor time, and 1 GiB more than the process has mapped.
+[[noreturn]] void print_refusal(const std::string& bytes) {
+  rlim_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlimit time{5, 5}, memory{pages * getpagesize() + (1 << 30), RLIM_INFINITY};
+  setrlimit(RLIMIT_CPU, &time);
+  setrlimit(RLIMIT_AS, &memory);
+  std::cerr << error_of([&] { infer(Core().read_model(bytes, Tensor()), {}); });
+  std::_Exit(0);
+}
+
+void expect_quick_refusal(const std::string& bytes, const char* cause) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(print_refusal(bytes), testing::ExitedWithCode(0), cause);
+}
+
+/// Ifs inside each other, with the node in the innermost.
+std::string nested(int depth, const std::string& innermost) {
+  if (depth == 0) return innermost;
+  const auto branch = [](const char* name, const std::string& one) {
+    return attribute(name, field(6, field(1, one) + field(12, field(1, "y"))));
+  };
+  return node("If", {"x"}, {"y"},
+              branch("then_branch", nested(depth - 1, innermost)) + branch("else_branch", node("Abs", {"x"}, {"y"})));
+}
+
+TEST(Limit, OnRank) { expect_quick_refusal(model({node("Abs", {"x"}, {"y"})}, "", "", 20, ir::Ints(65, 1)), "is 64"); }
+
+TEST(Limit, OnElements) {
+  expect_quick_refusal(model({node("Abs", {"x"}, {"y"})}, "", "", 20, {1 << 24, 1 << 25}), "2\\^48");
+  const std::string tensor = field(5, number(1, INT64_MAX) + number(1, INT64_MAX) + number(2, 1) + field(8, "y"));
+  expect_quick_refusal(model({}, tensor), "2\\^48");
+}
+
+TEST(Limit, OnMemoryHoldsForAConstantThatIsNotFolded) {
+  const std::string sizes = node("Constant", {}, {"n"}, attribute("value_ints", number(8, int64_t{1} << 40)));
+  expect_quick_refusal(model({sizes, node("ConstantOfShape", {"n"}, {"c"}), node("Exp", {"c"}, {"y"})}), "TiB");
+}
+
+TEST(Limit, OnNestingInOnnx) { expect_quick_refusal(model({nested(40, node("Abs", {"x"}, {"y"}))}), "32 deep"); }
+
+TEST(Limit, OnNestingInAnIr) {
+  std::string xml = R"(<net version="11">)";
+  constexpr int depth = 100000;
+  for (int i = 0; i < depth; ++i) xml += R"(<layers><layer id="0" type="Loop" version="opset5"><body>)";
+  for (int i = 0; i < depth; ++i) xml += "</body></layer></layers>";
+  expect_quick_refusal(xml + "</net>", "32 deep");
+}
+
+TEST(Limit, OnNodesCountsEachCallOfAFunction) {
+  const auto call = [](int level, const char* from, const char* to) {
+    return level == 0 ? node("Abs", {from}, {to}) : node(std::to_string(level), {from}, {to}, field(7, "mine"));
+  };
+  std::string functions;
+  for (int level = 1; level <= 30; ++level)
+    functions += function(std::to_string(level), {call(level - 1, "a", "t"), call(level - 1, "t", "b")});
+  expect_quick_refusal(model({call(30, "x", "y")}, "", functions), "2\\^22 nodes");
+}
+
+TEST(Limit, OnSecondTriesAtBranches) {
+  expect_quick_refusal(model({nested(30, node("MatMul", {"x"}, {"y"}))}), "needs at least 2");
+}
+
+}  // namespace
+}  // namespace tannin::test::onnx
