@@ -28,10 +28,15 @@ add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-comp
 # Clang and GCC mangle one of fmt 9's templates differently, so Clang cannot call it in a distribution's library.
 add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:FMT_HEADER_ONLY>)
 
-option(TANNIN_SANITIZE "Build with Clang's ASan, UBSan and coverage for libFuzzer" OFF)
-if(TANNIN_SANITIZE)
-  add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function)
+set(TANNIN_SANITIZE "" CACHE STRING "For Clang: thread, or address, which brings UBSan and coverage for libFuzzer too")
+if(TANNIN_SANITIZE STREQUAL "address")
+  # ASan finds null pointers and overruns too, and UBSan's checks for them are slow to compile.
+  add_compile_options(-O1 -gline-tables-only -fsanitize=address,undefined,fuzzer-no-link
+                      -fno-sanitize=vptr,function,null,object-size)
   add_link_options(-fsanitize=address,undefined)
+elseif(TANNIN_SANITIZE)
+  add_compile_options(-O1 -gline-tables-only -fsanitize=${TANNIN_SANITIZE})
+  add_link_options(-fsanitize=${TANNIN_SANITIZE})
 endif()
 
 find_program(CCACHE ccache)

@@ -23,7 +23,7 @@ struct Shelf {
     }();
     uint32_t found = 0;
     for (size_t i = 0; i < size; ++i) {
-      found |= bits[i] & -static_cast<uint32_t>((left[i] <= r) & (right[i] >= l) & (top[i] <= b) & (bottom[i] >= t));
+      found |= bits[i] & -(static_cast<uint32_t>(left[i] <= r) & (right[i] >= l) & (top[i] <= b) & (bottom[i] >= t));
     }
     return found;
   }

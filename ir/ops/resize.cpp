@@ -60,8 +60,8 @@ struct ResizedAxis {
 };
 
 Dim scaled(const Dim& size, float scale) {
-  require(scale > 0 && scale <= largest_attribute, "a scale is {}, but must be positive and at most {}", scale,
-          largest_attribute);
+  require(scale > 0 && scale <= static_cast<float>(largest_attribute),
+          "a scale is {}, but must be positive and at most {}", scale, largest_attribute);
   if (scale == std::floor(scale)) return size * static_cast<int64_t>(scale);
   // The addend makes 3 * float(1 / 3) and the like come out whole.
   const auto bound = [&](int64_t length) {

@@ -99,7 +99,7 @@ AxisTaps GridSampling::taps_along(double coordinate, int64_t size) const {
   double x = align_corners ? (coordinate + 1) / 2 * (size - 1) : ((coordinate + 1) * size - 1) / 2;
   AxisTaps found;
   const auto add = [&](double pixel, double weight) {
-    if (pixel >= 0 && pixel < size) found.taps[found.count++] = {static_cast<int64_t>(pixel), weight};
+    if (pixel >= 0 && pixel < size && weight != 0) found.taps[found.count++] = {static_cast<int64_t>(pixel), weight};
   };
   if (mode != Mode::cubic) x = padded(*this, x, size);
   const double before = std::floor(x);

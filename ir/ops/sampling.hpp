@@ -28,7 +28,7 @@ double sampled(const Real* plane, const Taps& taps) {
 /// Appends the bilinear taps of the point (y, x). Pixels outside the image are zero.
 void add_bilinear_taps(Taps& taps, double y, double x, int64_t height, int64_t width, double weight = 1);
 
-/// The pixels that a sample reads along one axis.
+/// The pixels that a sample reads along one axis. None has the weight 0, so a NaN beside a sample stays out of it.
 struct AxisTaps {
   std::array<Tap, 4> taps;
   int count = 0;

@@ -29,6 +29,8 @@ function(tannin_instruction_set name)
   if(TANNIN_SANITIZE)
     # With more than ASan, the unrolled loops take many minutes to compile.
     target_compile_options(tannin_cpu_${name} PRIVATE -fno-sanitize=undefined,fuzzer-no-link)
+    # Under a sanitizer Highway checks its arguments, and calls its library to report one.
+    target_link_libraries(tannin_cpu_${name} PRIVATE hwy)
   endif()
   add_dependencies(tannin_cpu tannin_cpu_${name})
 endfunction()

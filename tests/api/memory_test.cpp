@@ -1,14 +1,13 @@
 // Memory that can be seen, limited and had back, on every device.
 
 #include <sys/mman.h>
-#include <unistd.h>
-
 #include <fstream>
 #include <random>
 #include <sstream>
 #include <thread>
 
 #include "tests/api/models.hpp"
+#include "tests/support/resident.hpp"
 
 namespace tannin::test {
 namespace {
@@ -17,12 +16,6 @@ using ir::Term;
 using Figures = std::map<std::string, uint64_t>;
 
 constexpr uint64_t mebibyte = 1 << 20;
-
-int64_t resident_bytes() {
-  int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages >> pages;
-  return pages * getpagesize();
-}
 
 /// 1 MiB of weights, and 2 KiB in each tensor for each row.
 std::shared_ptr<Model> layer(const Dimension& rows) {

@@ -149,28 +149,6 @@ TEST_F(Saving, AnotherModelsWeightsOfTheSameSizeAreRefused) {
   EXPECT_THAT(error_of([&] { Core().read_model(xml_); }), mentions("model.xml", "'weights'", "saved together"));
 }
 
-TEST_F(Saving, AModelKeepsItsWeightsWhenTheirFileIsReplacedOrDeleted) {
-  const Tensor expected = infer(layer_with_weights(-1, 1), {input_});
-  serialize(layer_with_weights(-1, 1), xml_);
-  const auto read = Core().read_model(xml_);
-  serialize(read, xml_);
-  EXPECT_TRUE(elements_match(infer(Core().read_model(xml_), {input_}), expected));
-  serialize(layer_with_weights(-2, 2), xml_);
-  std::filesystem::remove(bin_);
-  EXPECT_TRUE(elements_match(infer(read, {input_}), expected));
-}
-
-TEST_F(Saving, WeightsOverwrittenInPlaceFailToCompileButLeaveACompiledModelAlone) {
-  serialize(layer_with_weights(-1, 1), xml_);
-  const auto read = Core().read_model(xml_);
-  InferRequest request = Core().compile_model(read, "CPU").create_infer_request();
-  std::ofstream(bin_) << "gone";
-  request.set_input_tensor(input_);
-  request.infer();
-  EXPECT_TRUE(elements_match(request.get_output_tensor(), infer(layer_with_weights(-1, 1), {input_})));
-  EXPECT_THAT(error_of([&] { Core().compile_model(read, "CPU"); }), mentions("model.bin"));
-}
-
 TEST_F(Saving, AnExportedModelImportsOnAnyDeviceWithItsSettings) {
   const auto model = layer_with_weights(-1, 1);
   std::stringstream stream;

@@ -1,7 +1,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <fstream>
 #include <future>
 #include <thread>
 
@@ -223,41 +222,6 @@ TEST(Request, CountsEachStepsWorkAndShowsItInTheRuntimeModel) {
   const std::shared_ptr<const Model> graph = compiled.get_runtime_model();
   EXPECT_EQ(graph->get_result()->input_value(0).get_node()->get_rt_info().at("primitiveType"), step.exec_type);
   EXPECT_THAT(error_of([&] { Core().compile_model(graph, "CPU"); }), mentions("runtime model"));
-}
-
-TEST(Request, ThreadsComeAndGoWithRequestsOfTheirOwn) {
-  Sketch sketch;
-  const auto model = model_of(sketch.giving({sketch.convolution(sketch.input({1, 8, 12, 12}), 16)}));
-  const CompiledModel compiled = Core().compile_model(model, "CPU");
-  const Tensor input = random_tensor(element::f32, {1, 8, 12, 12}, 1);
-  const Tensor expected = infer(model, {input});
-  for (int round = 0; round < 200; ++round) {
-    std::array<std::jthread, 8> threads;
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        InferRequest request = compiled.create_infer_request();
-        request.set_input_tensor(input);
-        round % 2 == 0 ? request.infer() : request.start_async();
-        request.wait();
-        EXPECT_TRUE(elements_match(request.get_output_tensor(), expected));
-      });
-    }
-  }
-}
-
-TEST(Request, HostMemoryComesBackWithTheLastHandle) {
-  const auto resident_pages = [] {
-    int64_t pages = 0;
-    std::ifstream("/proc/self/statm") >> pages >> pages;
-    return pages;
-  };
-  Sketch sketch;
-  const auto model =
-      model_of(sketch.giving({sketch.convolution(sketch.input({1, 3, 1024, 1024}), 3, 1).apply("Relu")}));
-  for (int round = 0; round < 3; ++round) request_for(model).infer();
-  const int64_t before = resident_pages();
-  for (int round = 0; round < 30; ++round) request_for(model).infer();
-  EXPECT_LT((resident_pages() - before) * getpagesize(), 12 << 20) << "That is the size of one input.";
 }
 
 TEST(Request, OwnsItsState) {

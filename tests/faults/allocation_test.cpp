@@ -36,6 +36,12 @@ void* operator new(size_t bytes) {
   ++live_blocks;
   return memory;
 }
+// A sanitizer's own would not call the one above.
+void* operator new(size_t bytes, const std::nothrow_t& /*tag*/) noexcept try {
+  return operator new(bytes);
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
 void operator delete(void* memory) noexcept {
   if (memory != nullptr) --live_blocks;
   std::free(memory);

@@ -8,6 +8,7 @@
 #include "ir/evaluation.hpp"
 #include "runtime/devices.hpp"
 #include "system/error.hpp"
+#include "system/text.hpp"
 
 namespace tannin::test {
 namespace {
@@ -24,7 +25,6 @@ struct Case {
     settings.threads = std::array{1, 2, 3, 16}[random() % 4];
     settings.profiling = true;
     is_checked = random() % 4 != 0;
-    // Winograd spreads a special value over its tile, so it is off when one is planted.
     settings.accuracy = random() % 4 == 0;
     special = std::array<double, 5>{NAN, INFINITY, -INFINITY, 1e30, 1e-41}[random() % 5];
   }
@@ -93,7 +93,8 @@ void require_close(const Tensors& actual, const Tensors& expected, const Oracle&
 }
 
 /// A NaN in the input must reach what it reaches in the references. No special value may disturb anything else.
-void plant_special(double special, uint64_t place, const Oracle& references, Runner& runner, Tensors inputs) {
+void plant_special(double special, bool may_vanish, uint64_t place, const Oracle& references, Runner& runner,
+                   Tensors inputs) {
   ir::Reals values = ir::to_reals(inputs[0]);
   if (values.empty()) return;
   const auto plant = [&](double value) {
@@ -103,7 +104,7 @@ void plant_special(double special, uint64_t place, const Oracle& references, Run
   };
   const Tensors reached = references(plant(NAN));
   Tensors expected = references(plant(special)), actual = runner.run(inputs);
-  for (size_t i = 0; i < actual.size() && std::abs(special) > 1; ++i) {
+  for (size_t i = 0; i < actual.size() && (may_vanish || std::abs(special) > 1); ++i) {
     const ir::Reals marks = ir::to_reals(reached[i]);
     for (Tensor* tensor : {&actual[i], &expected[i]}) {
       ir::Reals rest = ir::to_reals(*tensor);
@@ -114,9 +115,9 @@ void plant_special(double special, uint64_t place, const Oracle& references, Run
   require_close(actual, expected, references, inputs, 1e-4, 1e-5, fmt::format("the references with {}", special));
 }
 
-/// A hidden key, or a pixel beside a sample, has the weight 0. A special value may survive that or not.
-bool weighs_by_zero(const std::unique_ptr<ir::Node>& node) {
-  return node->is("GridSample") || (node->is("ScaledDotProductAttention") && node->attributes.flag("causal"));
+/// A hidden key has the weight 0. A NaN may survive that or not.
+bool hides_keys(const std::unique_ptr<ir::Node>& node) {
+  return node->is("ScaledDotProductAttention") && node->attributes.flag("causal");
 }
 
 bool has_same_bits(const Tensor& a, const Tensor& b) {
@@ -155,8 +156,11 @@ std::string fault_of(const Case& c, Census& census) {
       require_close(actual, random.expected[run], references, inputs, tolerance, c.is_smooth() ? 1e-5 : 2e-2,
                     "the references");
     }
-    if (c.is_smooth() && c.settings.accuracy && std::ranges::none_of(random.graph.nodes(), weighs_by_zero))
-      plant_special(c.special, c.genes.seed, references, runner, random.runs[0]);
+    // Winograd spreads a special value over its tile; specials_test.cpp bounds that.
+    if (c.is_smooth() && lower_case(became).find("winograd") == std::string::npos) {
+      const bool may_vanish = std::ranges::any_of(random.graph.nodes(), hides_keys);
+      plant_special(c.special, may_vanish, c.genes.seed, references, runner, random.runs[0]);
+    }
     require(std::ranges::equal(runner.run(random.runs[0]), first, has_same_bits), "a second run gives other bits");
     ++census["graphs"];
   } catch (const Exception& error) {

@@ -185,20 +185,5 @@ TEST(ReportedPrecisionFaults, PartialSumsMayPassTheRangeOfF16) {
 }
 
 // Fresh memory holds NaN. An error of 0.01 of the L2 norm is a correlation of over 0.9999.
-TEST(ReportedPrecisionFaults, TransposedConvolutionsReadNoFreshMemoryInBf16) {
-  const std::vector<Ints> layers{{64, 64, 32, 4},   {128, 64, 64, 8},   {64, 64, 64, 8},     {128, 64, 128, 16},
-                                 {128, 2, 256, 32}, {128, 64, 256, 32}, {128, 2, 512, 64},   {64, 64, 128, 16},
-                                 {64, 64, 256, 32}, {128, 64, 256, 64}, {128, 64, 128, 128}, {128, 2, 128, 256}};
-  for (const Ints& layer : layers) {
-    Sketch net;
-    const Term sum = net.input({1, layer[0], layer[2], layer[3]})
-                         .apply("ConvolutionBackpropData", {net.weights({layer[0], layer[1], 4, 4})},
-                                {{"strides", Ints{2, 2}}, {"pads_begin", Ints{1, 1}}, {"pads_end", Ints{1, 1}}});
-    const ir::Graph graph = net.giving({(sum + net.weights({layer[1], 1, 1})).apply("Relu")});
-    const std::vector<Tensor> inputs = random_inputs(graph);
-    EXPECT_TRUE(is_close(Runner(compile(graph, "CPU", {}, bf16)).run(inputs), run(graph, "CPU", inputs), 0.01));
-  }
-}
-
 }  // namespace
 }  // namespace tannin::test

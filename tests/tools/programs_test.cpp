@@ -183,8 +183,10 @@ TEST_F(Programs, CompareSavesTheLayersThatNeedF32) {
 }
 
 TEST_F(Programs, BenchmarkShowsInputAndComputePrecisionApart) {
-  EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -ip u8 -infer_precision bf16"),
-              mentions("Precision: inputs u8, weights f32, compute bf16"));
+  for (const std::string& device : device_names()) {
+    EXPECT_THAT(output_of("benchmark_app -m $M -niter 1 -ip u8 -infer_precision bf16 -d " + device),
+                mentions("Precision: inputs u8, weights f32, compute bf16"));
+  }
 }
 
 TEST_F(Programs, BenchmarkReadsFilesAndFolders) {
@@ -264,6 +266,15 @@ TEST_F(Programs, WithoutAnOpenClDriverTheCpuWorksAndTheGpuSaysWhy) {
   EXPECT_THAT(output_of(no_driver + "query_device"), mentions("] CPU\n", "There is no GPU device", "driver"));
   EXPECT_THAT(output_of(no_driver + "benchmark_app -m $M -niter 1 -d AUTO:GPU,CPU"), mentions("Devices: [ CPU ]"));
   EXPECT_THAT(refusal_of(no_driver + "benchmark_app -m $M -d GPU"), mentions("There is no GPU device"));
+}
+
+// The plugin's copy asks for a loader that no machine has.
+TEST_F(Programs, WithoutAnOpenClLoaderTheCpuWorksAndTheGpuSaysWhy) {
+  ASSERT_EQ(run("cp -r '" BUILD_FOLDER "/lib' . && mkdir bin && cp $(which benchmark_app) bin && "
+                "sed -i 's/libOpenCL.so.1/libOpenCL.so.9/' lib/libtannin_gpu.so"),
+            0);
+  EXPECT_THAT(refusal_of("bin/benchmark_app -m $M -d GPU"), mentions("loader is missing", "ocl-icd-libopencl1"));
+  EXPECT_THAT(output_of("bin/benchmark_app -m $M -niter 1 -d AUTO:GPU,CPU"), mentions("Devices: [ CPU ]"));
 }
 
 TEST_F(Programs, TheSamplesReadDigits) {

@@ -3,7 +3,7 @@
 
 /// The first `count` lanes are the taps that are left along one axis.
 typedef struct {
-  /// Negative for a pixel outside the image.
+  /// Negative for a pixel outside the image, or of the weight 0.
   int4 pixels;
   float4 weights;
   int count;
@@ -35,7 +35,8 @@ INLINE AxisTaps taps_around(float coordinate, float size) {
   float4 pixels = (TAPS == 1 ? rint(x) : floor(x) - TAPS / 4) + (float4)(0, 1, 2, 3);
   const float4 weights = TAPS == 1 ? (float4)1 : TAPS == 2 ? 1 - fabs(pixels - x) : cubic_weights(fabs(pixels - x));
   if (TAPS == 4) pixels = padded(pixels, size);
-  return (AxisTaps){convert_int4(select((float4)-1, pixels, (pixels >= 0) & (pixels < size))), weights, TAPS};
+  const int4 is_read = (pixels >= 0) & (pixels < size) & (weights != 0);
+  return (AxisTaps){convert_int4(select((float4)-1, pixels, is_read)), weights, TAPS};
 }
 
 KERNEL(usual_group)
