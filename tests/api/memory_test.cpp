@@ -224,13 +224,13 @@ TEST_P(Memory, CompilingAndDestroyingLeavesNothing) {
     for (int i = 0; i < times; ++i) compile(model).create_infer_request().infer();
     return resident_bytes();
   };
-  const int64_t before = cycle(2);
   // On the CPU that would show a few kilobytes lost in each.
-  EXPECT_LT(cycle(GetParam() == "CPU"   ? 500
-                  : GetParam() == "GPU" ? 30
-                                        : 3) -
-                before,
-            static_cast<int64_t>(2 * mebibyte));
+  const int64_t limit = cycle(2) + 2 * mebibyte;
+  int64_t resident = cycle(GetParam() == "CPU" ? 500 : GetParam() == "GPU" ? 30 : 3);
+  // PoCL's thread lets go of a launch's buffers after it reports the launch as done, and under load it may be late.
+  // Unlike a leak, that does not last.
+  for (int i = 0; i < 20 && resident >= limit; ++i) resident = cycle(1);
+  EXPECT_LT(resident, limit);
   EXPECT_EQ(on_device()["total"], 0);
 }
 
