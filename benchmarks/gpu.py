@@ -2,7 +2,7 @@
 
 `pack` makes a folder with the programs, their libraries, the OpenCL loader, a vendor file for NVIDIA, and the zoo's
 fp16 models without their large weights. `run`, from that folder, fills those in with noise of the same spread, runs
-the GPU tests, compares each model's GPU answers in f32 and f16 with the CPU's, and prints latencies.
+the GPU tests, compares each model's GPU answers at each batch, in f32 and f16, with the CPU's, and prints latencies.
 """
 
 import argparse
@@ -18,6 +18,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 from xml.etree import ElementTree
@@ -37,8 +40,20 @@ SYSTEM_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
 LARGEST_BUNDLE = 64 << 20
 LARGEST_KEPT_CONSTANT = 16 << 10
 TOLERANCES = {"f32": 1e-4, "f16": 2e-2}
-# The tests mostly wait for the driver's compiler, which uses one core.
-MOST_TEST_PROCESSES = 8
+# The checks mostly wait for the driver's compiler, so they run side by side. Its cache then serves the timings.
+PROCESSES = min(len(os.sched_getaffinity(0)), 8)
+
+
+@dataclass
+class Case:
+    """A model with static shapes, and its inputs."""
+
+    name: str
+    model: Path
+    inputs: engines.Arrays
+
+    def __str__(self) -> str:
+        return f"{self.name} at batch {len(self.inputs[0])}"
 
 
 def output_of(*command: str | Path) -> str:
@@ -66,16 +81,36 @@ def pack_model(source: Path, target: Path) -> None:
     (target / "weights.json").write_text(json.dumps(pieces))
 
 
-def unpack_model(source: Path, target: Path) -> Path:
+def unpack_weights(source: Path, target: Path) -> None:
     generator = np.random.default_rng(0)
-    with (source / "kept.bin").open("rb") as kept, (target / "fp16.bin").open("wb") as weights:
+    with (source / "kept.bin").open("rb") as kept, target.open("wb") as weights:
         for offset, size, spread in json.loads((source / "weights.json").read_text()):
             weights.seek(offset)
             if spread is None:
                 weights.write(kept.read(size))
             else:
                 weights.write((spread * generator.standard_normal(size // 2, np.float32)).astype(np.float16).tobytes())
-    return Path(shutil.copy(source / "fp16.xml", target))
+
+
+def case_at(batch: int, source: Path, weights: Path) -> Case:
+    """The example, `batch` times over. The model is left in a folder beside the weights."""
+    inputs = [x.repeat(batch, 0) for x in engines.load_arrays(source, "in")]
+    model = weights.parent / f"{source.name}-{batch}/model.xml"
+    engines.save_arrays(model.parent, "in", inputs)
+    os.link(weights, model.with_suffix(".bin"))
+    tree = ElementTree.parse(source / "fp16.xml")
+    for data, x in zip(tree.iterfind("./layers/layer[@type='Parameter']/data"), inputs, strict=True):
+        data.set("shape", ",".join(map(str, x.shape)))
+    # The export of a transformer for images folds the class token's expansion to a batch of one.
+    for layer in tree.iterfind("./layers/layer[@type='Const']"):
+        if "aten::expand/Broadcast" in layer.attrib["name"]:
+            form = layer[0].attrib
+            token = np.fromfile(weights, np.uint8, int(form["size"]), offset=int(form["offset"])).tobytes()
+            form.update(shape=re.sub("^1", str(batch), form["shape"]), offset=str(weights.stat().st_size))
+            with weights.open("ab") as file:
+                form["size"] = str(file.write(token * batch))
+    tree.write(model)
+    return Case(source.name, model, inputs)
 
 
 def pack(zoo: Path, bundle: Path) -> None:
@@ -127,68 +162,94 @@ def median_ms(step: Callable[[], object], seconds: float) -> float:
     return 1e3 * statistics.median(times[1:])
 
 
-def torch_latencies(name: str, example: np.ndarray, device: str, seconds: float) -> Iterator[float]:
-    """In f16: eager, and then as a replayed CUDA graph on cuda. Both count the transfers, as a request does."""
+def torch_latencies(case: Case, device: str, seconds: float) -> Iterator[float]:
+    """In f16: eager, and then as a replayed CUDA graph on cuda. Both count pinned transfers, as a request does."""
     import torch
 
     torch.backends.cudnn.benchmark = True
-    model = torch_model(name).to(device, torch.float16, memory_format=torch.channels_last)
-    host = torch.from_numpy(example) if device == "cpu" else torch.from_numpy(example).pin_memory()
-    resident = host.to(device)
+    model = torch_model(case.name).to(device, torch.float16, memory_format=torch.channels_last)
+
+    def on_host(tensor: torch.Tensor) -> torch.Tensor:
+        return tensor if device == "cpu" else tensor.cpu().pin_memory()
 
     def forward() -> torch.Tensor:
         is_image = resident.is_floating_point()
         return model(resident.to(torch.float16, memory_format=torch.channels_last) if is_image else resident).float()
 
+    def request(compute: Callable[[], torch.Tensor]) -> None:
+        resident.copy_(source, non_blocking=True)
+        destination.copy_(compute())
+
+    def replay() -> torch.Tensor:
+        graph.replay()
+        return result
+
+    source = on_host(torch.from_numpy(case.inputs[0]))
+    resident = source.to(device)
     with torch.no_grad():
-        yield median_ms(lambda: (resident.copy_(host, non_blocking=True), forward().cpu()), seconds)
+        destination = on_host(forward())
+        yield median_ms(partial(request, forward), seconds)
         if device == "cuda":
             graph = torch.cuda.CUDAGraph()
             with torch.cuda.graph(graph):
                 result = forward()
-            yield median_ms(lambda: (resident.copy_(host, non_blocking=True), graph.replay(), result.cpu()), seconds)
+            yield median_ms(partial(request, replay), seconds)
 
 
-def tannin_latency(model: Path, inputs: engines.Arrays, precision: str, args: argparse.Namespace) -> float:
-    engines.save_arrays(model.parent, "in", inputs)
-    layers = ElementTree.parse(model).iterfind("./layers/layer[@type='Parameter']")
-    shapes = ",".join(f"{layer.attrib['name']}{list(x.shape)}" for layer, x in zip(layers, inputs, strict=True))
-    files = [model.parent / f"in_{i}.npy" for i in range(len(inputs))]
+def tannin_latency(case: Case, precision: str, args: argparse.Namespace) -> float:
+    files = [case.model.with_name(f"in_{i}.npy") for i in range(len(case.inputs))]
     options = ["-d", args.device, "-infer_precision", precision, "-hint", "latency", "-t", str(args.seconds)]
-    options += ["-shape", shapes.replace(" ", "")]
-    report = output_of(engines.BUILD / "bin/benchmark_app", "-m", model, *options, "-i", *files)
+    report = output_of(engines.BUILD / "bin/benchmark_app", "-m", case.model, *options, "-i", *files)
     return float(re.findall(r"Median:\s*([\d.]+)", report)[0])
 
 
-def table_row(name: str, model: Path, inputs: engines.Arrays, args: argparse.Namespace) -> str:
-    """What fails leaves its cells empty, and says why."""
+def table_row(case: Case, args: argparse.Namespace) -> str:
+    """What fails or comes too late leaves its cells empty, and says why."""
     times: list[float] = []
     try:
-        times.extend(tannin_latency(model, inputs, precision, args) for precision in TOLERANCES)
-        times.extend(torch_latencies(name, inputs[0], args.torch, args.seconds) if args.torch != "none" else ())
+        if time.monotonic() > args.deadline:
+            raise RuntimeError("not timed, since the time limit has passed")
+        times.extend(tannin_latency(case, precision, args) for precision in TOLERANCES)
+        times.extend(torch_latencies(case, args.torch, args.seconds) if args.torch != "none" else ())
     except (engines.RefusedError, ImportError, RuntimeError) as error:
-        print(f"{name} at batch {len(inputs[0])}: {str(error).strip().splitlines()[-1]}", flush=True)
+        print(f"{case}: {str(error).strip().splitlines()[-1]}", flush=True)
     f32, f16, eager, graph = times + [math.nan] * (4 - len(times))
     cells = ("-" if math.isnan(x) else f"{x:.2f}" for x in (f32, f16, eager, graph, eager / f16, graph / f16))
-    return f"{name:14}{len(inputs[0]):6}" + "".join(f"{cell:>12}" for cell in cells)
+    return f"{case.name:14}{len(case.inputs[0]):6}" + "".join(f"{cell:>12}" for cell in cells)
 
 
-def passes_tests() -> bool:
-    count = min(len(os.sched_getaffinity(0)), MOST_TEST_PROCESSES)
-    shards = (os.environ | {"GTEST_TOTAL_SHARDS": str(count), "GTEST_SHARD_INDEX": str(i)} for i in range(count))
-    processes = [subprocess.Popen([engines.BUILD / "tests/gpu_tests", "--gtest_brief=1"], env=env) for env in shards]
-    return {process.wait() for process in processes} == {0}
+def passes_tests(shard: int) -> bool:
+    env = os.environ | {"GTEST_TOTAL_SHARDS": str(PROCESSES), "GTEST_SHARD_INDEX": str(shard)}
+    return subprocess.call([engines.BUILD / "tests/gpu_tests", "--gtest_brief=1"], env=env) == 0
 
 
-def has_right_answers(name: str, model: Path, inputs: engines.Arrays, device: str) -> bool:
-    expected = engines.run("Tannin", model, [inputs]).outputs[0]
-    is_right = all(np.isfinite(y).all() for y in expected)
-    for precision, tolerance in TOLERANCES.items():
-        actual = engines.run("Tannin", model, [inputs], device=device, precision=precision).outputs[0]
-        error = engines.worst_error(actual, expected)
-        print(f"{name} in {precision}: {error:.1e} from the CPU's answer", flush=True)
-        is_right &= error <= tolerance
-    return is_right
+def has_right_answers(case: Case, expected: engines.Arrays, precision: str, device: str) -> bool:
+    """`expected` is for a batch of one."""
+    try:
+        actual = engines.run("Tannin", case.model, [case.inputs], device=device, precision=precision).outputs[0]
+    except (engines.RefusedError, engines.CrashError) as failure:
+        print(f"{case} in {precision}: {failure}", flush=True)
+        return False
+    pairs = zip(actual, expected, strict=True)
+    error = max(engines.relative_error(item, wanted[0]) for batch, wanted in pairs for item in batch)
+    print(f"{case} in {precision}: {error:.1e} from the CPU's answer", flush=True)
+    return error <= TOLERANCES[precision] and all(np.isfinite(y).all() for y in expected)
+
+
+def check(zoo: Path, scratch: Path, args: argparse.Namespace) -> tuple[bool, list[Case]]:
+    """Also gives the cases, smallest batch first."""
+    cases = []
+    with ThreadPoolExecutor(PROCESSES) as pool:
+        verdicts = [pool.submit(passes_tests, shard) for shard in range(0 if args.skip_tests else PROCESSES)]
+        for name in args.models:
+            weights = scratch / f"{name}.bin"
+            unpack_weights(zoo / name, weights)
+            by_batch = {batch: case_at(batch, zoo / name, weights) for batch in {1, *args.batches}}
+            expected = engines.run("Tannin", by_batch[1].model, [by_batch[1].inputs]).outputs[0]
+            for case in map(by_batch.__getitem__, args.batches):
+                cases.append(case)
+                verdicts += [pool.submit(has_right_answers, case, expected, kind, args.device) for kind in TOLERANCES]
+    return all(verdict.result() for verdict in verdicts), sorted(cases, key=lambda case: len(case.inputs[0]))
 
 
 def torch_device() -> str:
@@ -203,6 +264,8 @@ def torch_device() -> str:
 
 
 def run(args: argparse.Namespace) -> bool:
+    start = time.monotonic()
+    args.deadline = start + args.limit
     bundle = engines.BUILD.parent
     if not (bundle / "vendors").is_dir():
         sys.exit("Run the copy of this script that `pack` leaves in its folder.")
@@ -213,19 +276,19 @@ def run(args: argparse.Namespace) -> bool:
     if "GPU_MEMORY_STATISTICS" not in devices:
         sys.exit(devices)
     print(*re.findall(r"FULL_DEVICE_NAME : (.*)", devices), sep="\n", flush=True)
-    is_right = args.skip_tests or passes_tests()
+    is_stand_in = "GPU_STAND_IN_REASON" in devices
+    args.batches = args.batches or ([1] if is_stand_in else [1, 32])
     args.torch = args.torch or torch_device()
 
     headings = ["Tannin f32", "Tannin f16", "eager f16", "graph f16", "over eager", "over graph"]
     table = [f"{'ms':14}{'batch':>6}{''.join(f'{heading:>12}' for heading in headings)}"]
-    for name in args.models:
-        with tempfile.TemporaryDirectory() as scratch:
-            model = unpack_model(bundle / "zoo" / name, Path(scratch))
-            inputs = engines.load_arrays(bundle / "zoo" / name, "in")
-            is_right &= has_right_answers(name, model, inputs, args.device)
-            table += [table_row(name, model, [x.repeat(batch, 0) for x in inputs], args) for batch in args.batches]
-    print(*table, "All answers are right." if is_right else "SOME ANSWERS ARE WRONG.", sep="\n")
-    if "GPU_STAND_IN_REASON" in devices:
+    with tempfile.TemporaryDirectory() as scratch:
+        is_right, cases = check(bundle / "zoo", Path(scratch), args)
+        print(f"The checks took {time.monotonic() - start:.0f} s.", flush=True)
+        table += [table_row(case, args) for case in cases]
+    verdict = "All checks passed" if is_right else "SOME CHECKS FAILED"
+    print(*table, f"{verdict}, and all this took {time.monotonic() - start:.0f} s.", sep="\n")
+    if is_stand_in:
         print("The device is a CPU stand-in: these are not GPU timings.")
     return is_right
 
@@ -239,8 +302,9 @@ def main() -> None:
     running = commands.add_parser("run")
     running.add_argument("-d", "--device", default="GPU")
     running.add_argument("-m", "--models", nargs="+", choices=MODELS, default=MODELS)
-    running.add_argument("-b", "--batches", nargs="*", type=int, default=[1, 32])
+    running.add_argument("-b", "--batches", nargs="+", type=int, help="by default 1 and 32, or 1 on a stand-in")
     running.add_argument("-t", "--seconds", type=float, default=1, help="for each timing")
+    running.add_argument("--limit", type=float, default=420, help="seconds after which no more timings start")
     running.add_argument("--torch", choices=["cuda", "xpu", "cpu", "none"], help="by default, the GPU that it has")
     running.add_argument("--skip-tests", action="store_true")
     args = parser.parse_args()
