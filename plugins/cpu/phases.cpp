@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "ir/ops/taps.hpp"
+
 namespace tannin::cpu {
 namespace {
 
@@ -45,16 +47,6 @@ std::vector<PhaseAxis> phase_axes(const ir::WindowAxis& w, bool transposed) {
   return axes;
 }
 
-// Calls body(z, y, x) for each combination, in row-major order.
-template <typename Items, typename Body>
-void for_combinations(const std::array<Items, 3>& axes, const Body& body) {
-  for (const auto& z : axes[0]) {
-    for (const auto& y : axes[1]) {
-      for (const auto& x : axes[2]) body(z, y, x);
-    }
-  }
-}
-
 }  // namespace
 
 Line::Line(const Phase& phase, int64_t index)
@@ -80,13 +72,17 @@ int64_t Line::output_pixel(int64_t x) const {
 std::vector<Phase> phases_of(const ir::Window& window, bool transposed) {
   std::vector<Phase> phases;
   int64_t first_tap = 0;
-  for_combinations(std::array{phase_axes(window[0], transposed), phase_axes(window[1], transposed),
-                              phase_axes(window[2], transposed)},
-                   [&](const PhaseAxis& z, const PhaseAxis& y, const PhaseAxis& x) {
-                     const Phase phase{{z, y, x}, first_tap};
-                     first_tap += phase.taps();
-                     if (phase.positions() > 0) phases.push_back(phase);
-                   });
+  const std::vector<PhaseAxis> ys = phase_axes(window[1], transposed);
+  const std::vector<PhaseAxis> xs = phase_axes(window[2], transposed);
+  for (const PhaseAxis& z : phase_axes(window[0], transposed)) {
+    for (const PhaseAxis& y : ys) {
+      for (const PhaseAxis& x : xs) {
+        const Phase phase{{z, y, x}, first_tap};
+        first_tap += phase.taps();
+        if (phase.positions() > 0) phases.push_back(phase);
+      }
+    }
+  }
   return phases;
 }
 
@@ -100,21 +96,8 @@ Range positions_of(const std::vector<Phase>& phases, size_t axis) {
 
 ir::Ints tap_places(const ir::Convolution& c) {
   ir::Ints places(c.taps());
-  std::iota(places.begin(), places.end(), 0);
-  if (!c.transposed) return places;
-  std::array<std::vector<ir::Ints>, 3> phases;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    for (const Taps& taps : taps_by_phase(c.kernel[axis], c.strides[axis], c.dilations[axis])) {
-      ir::Ints& list = phases[axis].emplace_back();
-      for (int64_t t = 0; t < taps.count; ++t) list.push_back(taps.last - t * taps.step);
-    }
-  }
   int64_t next = 0;
-  for_combinations(phases, [&](const ir::Ints& zs, const ir::Ints& ys, const ir::Ints& xs) {
-    for_combinations(std::array{zs, ys, xs}, [&](int64_t z, int64_t y, int64_t x) {
-      places[(z * c.kernel[1] + y) * c.kernel[2] + x] = next++;
-    });
-  });
+  for (const ir::Tap& tap : ir::taps_in_order(c)) places[tap.index] = next++;
   return places;
 }
 

@@ -51,7 +51,7 @@ constexpr Expression expressions[] = {
     both(Formula::relu, "x < 0 ? 0 : x"),
     {Formula::sigmoid, "sigmoid(x)"},
     {Formula::swish, "x * sigmoid(x)"},
-    {Formula::gelu_erf, "0.5f * x * erfc(-M_SQRT1_2_F * x)"},
+    {Formula::gelu_erf, "gelu_erf(x)"},
     {Formula::gelu_tanh, "gelu_tanh(x)"},
     {Formula::hswish, "x * hsigmoid(x)"},
     {Formula::hsigmoid, "hsigmoid(x)"},

@@ -8,14 +8,14 @@ namespace tannin::gpu {
 class CompressedMatrix {
  public:
   /// Absent unless the constant is compressed in groups that kernels can follow.
-  static std::optional<CompressedMatrix> of(const ir::Constant& constant, const Packing& packing);
+  static std::optional<CompressedMatrix> of(const ir::Constant& constant, const Packing& matrix);
 
   const MatrixForm& form() const { return form_; }
   size_t bytes() const;
-  void pack(const Packing& packing, std::byte* memory) const;
+  void write(const Context& context, const runtime::Buffer& buffer) const;
 
  private:
-  CompressedMatrix(const ir::Constant& constant, const Packing::Matrix& matrix, int64_t group);
+  CompressedMatrix(const ir::Constant& constant, const Packing& matrix, int64_t group);
 
   size_t code_bytes() const;
   /// What makes the codes unsigned.
@@ -24,8 +24,7 @@ class CompressedMatrix {
   std::vector<float> grades() const;
 
   ir::Compression compression_;
-  Packing::Matrix matrix_;
-  int64_t stride_;
+  Packing matrix_;
   MatrixForm form_;
 };
 

@@ -37,6 +37,9 @@ Product::Product(Source source, const GemmBounds& bounds, element::Type factors,
   const MatrixUnit unit = checked_unit(workshop, factors);
   if (const std::optional<GemmSizes> sizes = static_sizes(bounds))
     fixed_ = tuned_tiling(workshop, unit, factors, *sizes);
+  for (const Tile& tile : all_tiles(hardware_, unit)) {
+    if (tile.name() == setting(workshop.settings(), forced_algorithm, "")) fixed_ = {tile, 1};
+  }
   order(source, bounds, unit, workshop);
   if (!unit) return;
   workshop.add_fallback(programs_, [this, source = std::move(source), bounds, &workshop] {
@@ -70,7 +73,7 @@ std::string Product::launch(Task& task, const GemmSizes& sizes, const Arguments&
   const int64_t all_quads = sizes.problems * sizes.m * quads;
   const Memory parts = slices > 1 ? task.reserve(narrow(4 * all_quads * slices) * sizeof(float)) : Memory();
 
-  std::string name = tile.kind == Tile::Kind::gemv ? "gemv" : fmt::format("gemm {}x{}", tile.m, tile.n);
+  std::string name = tile.name();
   if (tile.kind == Tile::Kind::matrix) name += " on " + unit_.label();
   const Grid grid{sizes.problems * gemm.column_tiles.value * gemm.row_tiles.value * slices, tile.group_size,
                   cost_of(hardware_, tiling, sizes) * static_cast<double>(hardware_.cores)};

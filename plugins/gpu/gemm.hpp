@@ -22,7 +22,7 @@ class Product {
 
   const Hardware& hardware_;
   MatrixUnit unit_;
-  /// Set where it was measured, and not left to the cost model.
+  /// Set where it was measured or forced, and not left to the cost model.
   std::optional<Tiling> fixed_;
   std::vector<Tile> tiles_;
   std::vector<std::shared_ptr<const Program>> programs_;

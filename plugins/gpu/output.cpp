@@ -85,7 +85,7 @@ std::string Output::print_load(const Operand& operand, std::vector<std::string>&
     start += fmt::format(" + at{1} * {0}_stride{1}", name, run);
   }
   const std::string quad = fmt::format("fetch4_{0}(AT({0}), {1} + column, 1, count)", name, start);
-  const std::string one = fmt::format("fetch4_{0}(AT({0}), {1}, 1, 1).xxxx", name, start);
+  const std::string one = fmt::format("fetch4_{0}(AT({0}), {1}, 0, 4)", name, start);
   std::string value = operand.reaches.back() == Reach::follows ? quad : one;
   if (operand.reaches.back() == Reach::unknown) {
     parameters.push_back(fmt::format("int {}_follows", name));

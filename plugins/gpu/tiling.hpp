@@ -7,6 +7,7 @@
 
 #include "ir/dim.hpp"
 #include "plugins/gpu/matrix_unit.hpp"
+#include "system/error.hpp"
 
 namespace tannin::gpu {
 
@@ -25,6 +26,7 @@ struct Tile {
   /// The time of one step along k, in multiply-adds of one core.
   double step_cost;
 
+  std::string name() const { return kind == Kind::gemv ? "gemv" : fmt::format("gemm {}x{}", m, n); }
   bool operator==(const Tile&) const = default;
 };
 
@@ -62,7 +64,7 @@ Tiling choose_tiling(const Hardware& hardware, std::span<const Tile> tiles, cons
 /// That cost, with any portable tile.
 double least_cost(const Hardware& hardware, const GemmSizes& sizes);
 
-/// What one more launch costs, in multiply-adds of one core: about 3 microseconds.
-constexpr double launch_cost = 5e5;
+/// What one more launch costs, in multiply-adds of one core: about 4 microseconds, which the host takes to queue it.
+constexpr double launch_cost = 1e6;
 
 }  // namespace tannin::gpu

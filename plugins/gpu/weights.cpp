@@ -12,28 +12,12 @@ constexpr int64_t piece_elements = 1 << 20;
 
 bool kernels_read(element::Type type) { return is_float(type) || type == element::i8 || type == element::u8; }
 
-void pack(const ir::Constant& constant, element::Type type, const Packing& packing, std::byte* memory) {
-  const auto read_stored = [&](int64_t first, auto destination) {
-    constant.read_stored(first * type.size(), std::as_writable_bytes(destination));
+/// As `type`: the stored one, or f32.
+Packing::Source elements_of(const std::shared_ptr<const ir::Constant>& constant, element::Type type) {
+  return [=](int64_t first, std::span<std::byte> bytes) {
+    if (type == constant->stored_type()) return constant->read_stored(first * type.size(), bytes);
+    constant->read(first, {reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)});
   };
-  if (type.size() == 1) return packing.scatter(reinterpret_cast<uint8_t*>(memory), read_stored);
-  if (type.size() == 2) return packing.scatter(reinterpret_cast<uint16_t*>(memory), read_stored);
-  packing.scatter(reinterpret_cast<float*>(memory),
-                  [&](int64_t first, std::span<float> destination) { constant.read(first, destination); });
-}
-
-// The bytes of the source from `first` on. Each element has `size` of them.
-void unpack(const Context* context, const runtime::Buffer* buffer, const std::shared_ptr<const Packing>& packing,
-            size_t size, size_t first, std::span<std::byte> destination) {
-  std::vector<std::byte> packed(buffer->size());
-  context->read(*buffer, packed);
-  const size_t width = packing->columns.size();
-  for (size_t index = first / size, skipped = first % size; !destination.empty(); ++index, skipped = 0) {
-    const size_t place = packing->rows[index / width] + packing->columns[index % width];
-    const size_t bytes = std::min(size - skipped, destination.size());
-    std::copy_n(&packed[place * size + skipped], bytes, destination.begin());
-    destination = destination.subspan(bytes);
-  }
 }
 
 template <typename Wide>
@@ -59,7 +43,8 @@ BufferPointer upload(const Context& context, const ir::Constant& constant) {
       widened.resize(ir::byte_size(type, count));
       (type.is_real() ? convert<double> : convert<int64_t>)(stored_type, stored.data(), type, widened.data(), count);
     }
-    context.write(*buffer, ir::byte_size(type, first), type != stored_type ? widened : stored);
+    const std::vector<std::byte>& piece = type != stored_type ? widened : stored;
+    context.write(*buffer, Box::of_bytes(ir::byte_size(type, first), piece.size()), piece.data());
   }
   return buffer;
 }
@@ -77,40 +62,41 @@ void MatrixForm::add_to(Source& source) const {
   source.define("B_TRANSPOSED", is_transposed).define("B_IS_VECTOR", is_vector);
 }
 
-Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop)
-    : form_{.type = node.inputs[1].fact().type} {
-  narrow(packing.size);
+Weights::Weights(const ir::Node& node, Packing packing, Workshop& workshop, bool takes_codes)
+    : form_{.type = node.inputs[1].fact().type}, packing_(std::move(packing)) {
+  narrow(packing_.size());
   const std::shared_ptr<const ir::Constant>& constant = node.inputs[1].fact().constant;
   if (!constant) {
-    packing_ = std::move(packing);
     packer_ = workshop.order(Source("pack").tensor("w", type()).include("pack.cl"));
     return;
   }
+  const Context& context = workshop.context();
+  if (const auto compressed = takes_codes ? CompressedMatrix::of(*constant, packing_) : std::nullopt) {
+    form_ = compressed->form();
+    packed_ = workshop.order(compressed->bytes(),
+                             [=, &context](const runtime::Buffer& buffer) { compressed->write(context, buffer); });
+    return;
+  }
   form_ = {.type = kernels_read(constant->stored_type()) ? constant->stored_type() : element::f32, .is_packed = true};
-  const std::optional<CompressedMatrix> compressed = CompressedMatrix::of(*constant, packing);
-  if (compressed) form_ = compressed->form();
-  const size_t bytes = compressed ? compressed->bytes() : packing.size * type().size();
   // Reading back is slow, so not for weights that another layer has yet to read.
-  const bool may_stand_in = !compressed && type() == constant->stored_type() && constant->awaits_relocation() &&
-                            node.inputs[1].output().uses.size() == 1;
-  const auto places = std::make_shared<const Packing>(std::move(packing));
-  packed_ = workshop.order(
-      bytes,
-      [=, type = type()](std::byte* memory) {
-        compressed ? compressed->pack(*places, memory) : pack(*constant, type, *places, memory);
-      },
-      [=, size = type().size(), &context = workshop.context()](const runtime::Buffer& buffer) {
-        if (may_stand_in) constant->relocate(std::bind_front(unpack, &context, &buffer, places, size));
-      });
+  const bool may_stand_in =
+      type() == constant->stored_type() && constant->awaits_relocation() && node.inputs[1].output().uses.size() == 1;
+  const auto fill = [=, &context, packing = packing_, type = type()](const runtime::Buffer& buffer) {
+    packing.write(context, buffer, static_cast<int>(type.bitwidth()), elements_of(constant, type));
+    if (!may_stand_in) return;
+    constant->relocate(std::bind_front(&Packing::read, packing, std::cref(context), std::cref(buffer), type.size()));
+  };
+  packed_ = workshop.order(packing_.size() * type().size(), fill);
 }
 
 Memory Weights::locate(const runtime::Operands& operands, Task& task) const {
   if (is_constant()) return *packed_ ? Memory(**packed_) : Memory();
   const runtime::View& weights = *operands.inputs[1];
-  const Memory packed = task.reserve(packing_.size * type().size());
-  task.launch(*packer_, "pack", Grid::of_items(weights.count(), 2 * operations_per_access),
-              {weights, plane_of(weights), weights.count(), task.table(packing_.rows), task.table(packing_.columns),
-               divisor(std::ssize(packing_.columns)), packed});
+  const Packing& p = packing_;
+  const Memory packed = task.reserve(p.size() * type().size());
+  task.launch(*packer_, "pack", Grid::of_items(p.size(), 2 * operations_per_access),
+              {weights, plane_of(weights), p.size(), divisor(p.stride()), divisor(p.inputs), p.outputs, p.outputs_first,
+               task.table(p.taps), divisor(std::ssize(p.taps)), packed});
   return packed;
 }
 

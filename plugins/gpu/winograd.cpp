@@ -33,11 +33,14 @@ GemmBounds product_bounds(const ir::Convolution& c, const ir::Dims& output) {
 
 }  // namespace
 
+bool Winograd::fits(const ir::Convolution& c) {
+  return !c.transposed && c.groups == 1 && c.kernel == std::array<int64_t, 3>{1, 3, 3} && ir::product(c.strides) == 1 &&
+         ir::product(c.dilations) == 1;
+}
+
 bool Winograd::pays(const Hardware& hardware, const ir::Convolution& c, int64_t images, int64_t height, int64_t width) {
-  const bool fits = !c.transposed && c.groups == 1 && c.kernel == std::array<int64_t, 3>{1, 3, 3} &&
-                    ir::product(c.strides) == 1 && ir::product(c.dilations) == 1;
   const int64_t pixels = images * height * width;
-  if (!fits || pixels * c.outputs == 0) return false;
+  if (pixels * c.outputs == 0) return false;
   const int64_t patches = images * ir::ceil_div(height, patch_side) * ir::ceil_div(width, patch_side);
   // Whatever is transformed is written and read again.
   const double accesses =

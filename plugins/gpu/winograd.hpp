@@ -8,7 +8,8 @@ namespace tannin::gpu {
 /// product and transforms them on each run, so they are held once, and stay as narrow as they are stored.
 class Winograd {
  public:
-  /// Whether it fits the convolution, and is clearly faster for an output of these sizes.
+  static bool fits(const ir::Convolution& c);
+  /// Whether it is clearly faster, for a convolution that fits and an output of these sizes.
   static bool pays(const Hardware& hardware, const ir::Convolution& c, int64_t images, int64_t height, int64_t width);
 
   /// `source` has the output and the tensors `x` and `w`. `output` is the channels-last shape.

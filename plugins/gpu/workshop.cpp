@@ -11,10 +11,8 @@
 namespace tannin::gpu {
 namespace {
 
-// Each holds a compiler or a layer's weights in memory.
+// Each holds a compiler, or a band of weights.
 constexpr size_t most_workers = 16;
-// A discrete GPU's driver holds a copy on the host of each layer that is being packed.
-constexpr size_t most_mapped_bytes = 256 << 20;
 
 }  // namespace
 
@@ -28,17 +26,14 @@ std::shared_ptr<const Program> Workshop::order(const Source& source) {
   return program;
 }
 
-std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(std::byte*)> fill,
-                                                     std::function<void(const runtime::Buffer&)> conclude) {
+std::shared_ptr<const BufferPointer> Workshop::order(size_t bytes, std::function<void(const runtime::Buffer&)> fill) {
   context_.check_size(bytes);
   const auto buffer = std::make_shared<BufferPointer>();
   const std::scoped_lock lock(mutex_);
   weight_bytes_ += bytes;
-  largest_filling_ = std::max(largest_filling_, bytes);
-  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill), conclude = std::move(conclude)] {
+  fillings_.emplace_back([this, buffer, bytes, fill = std::move(fill)] {
     *buffer = context_.allocate(bytes, runtime::Purpose::weights);
-    context_.fill(**buffer, fill);
-    if (conclude) conclude(**buffer);
+    fill(**buffer);
   });
   return buffer;
 }
@@ -54,11 +49,11 @@ void Workshop::notify(std::string notice) {
   notices_.insert(std::move(notice));
 }
 
-void Workshop::in_parallel(size_t count, const std::function<void(size_t)>& work, size_t most) const {
+void Workshop::in_parallel(size_t count, const std::function<void(size_t)>& work) const {
   const size_t wanted =
       settings_.compile_threads > 0 ? settings_.compile_threads : system::describe_processor().threads;
   // Oclgrind crashes if two threads call it at once.
-  const size_t workers = context_.hardware().is_simulated() ? 1 : std::min({wanted, most_workers, most, count});
+  const size_t workers = context_.hardware().is_simulated() ? 1 : std::min({wanted, most_workers, count});
   std::atomic<size_t> next = 0;
   const auto drain = [&] {
     try {
@@ -75,9 +70,7 @@ void Workshop::in_parallel(size_t count, const std::function<void(size_t)>& work
 }
 
 Workshop::ProgramList Workshop::load() {
-  in_parallel(
-      fillings_.size(), [&](size_t i) { std::exchange(fillings_[i], nullptr)(); },
-      most_mapped_bytes / largest_filling_);
+  in_parallel(fillings_.size(), [&](size_t i) { std::exchange(fillings_[i], nullptr)(); });
   ProgramList built;
   while (!programs_.empty()) build(built);
   return built;

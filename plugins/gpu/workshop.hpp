@@ -16,6 +16,10 @@ struct Experiment {
   std::optional<Tiling> tiling;
 };
 
+/// A tile such as "gemm 128x64", or "winograd", which is then used wherever it can be. The cost model leaves some to
+/// sizes that a simulator would take hours for. Only tests can set it.
+constexpr Property<std::string> forced_algorithm{"GPU_FORCED_ALGORITHM", ""};
+
 template <typename T>
 T setting(const runtime::Settings& settings, const Property<T>& property, const std::type_identity_t<T>& otherwise) {
   const auto found = settings.by_key.find(property.name());
@@ -35,16 +39,15 @@ class Workshop {
   const std::optional<Experiment>& experiment() const { return experiment_; }
 
   std::shared_ptr<const Program> order(const Source& source);
-  /// The buffer is null until it is loaded, when `fill` writes its bytes. Then it is given to `conclude`.
-  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(std::byte*)> fill,
-                                             std::function<void(const runtime::Buffer&)> conclude = nullptr);
+  /// The buffer is null until it is loaded, when it is given to `fill`.
+  std::shared_ptr<const BufferPointer> order(size_t bytes, std::function<void(const runtime::Buffer&)> fill);
   /// If one of `programs` fails to build, that is no error: `fall_back` is called, and orders others in their place.
   void add_fallback(ProgramList programs, std::function<void()> fall_back);
   void notify(std::string notice);
 
-  /// Calls `work` with each index below `count`, on at most `most` threads. Once one throws no more are started, and
+  /// Calls `work` with each index below `count`, on several threads. Once one throws no more are started, and
   /// its exception is passed on.
-  void in_parallel(size_t count, const std::function<void(size_t)>& work, size_t most = SIZE_MAX) const;
+  void in_parallel(size_t count, const std::function<void(size_t)>& work) const;
   size_t weight_bytes() const { return weight_bytes_; }
   /// Returns the programs that it built.
   ProgramList load();
@@ -66,7 +69,6 @@ class Workshop {
   std::vector<Fallback> fallbacks_;
   std::vector<std::function<void()>> fillings_;
   size_t weight_bytes_ = 0;
-  size_t largest_filling_ = 1;
   std::set<std::string> notices_;
 };
 

@@ -2,14 +2,16 @@
 """Checks the GPU kernels without a GPU: runs the tests under Oclgrind, and builds every program for real cards."""
 
 import argparse
+import ctypes
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
@@ -18,14 +20,14 @@ from typing import NamedTuple
 
 OCLGRIND = ["oclgrind", "--check-api", "--local-mem-size", "49152"]
 KERNEL_TESTS = "Gpu.*:GpuNarrow.*:GpuTensorCores.*"
-# Makes the last quad of each row one element too long.
-PLANTED_OVERRUN = "-Dmin(a,b)=(min(a,b)+1)"
-# Its check for uninitialised values does not know all the instructions of optimised or inlined code.
-UNOPTIMISED = "-cl-opt-disable -Dalways_inline=unused"
-# It crashes on the rest, whose answers are checked with NaN in all fresh memory instead.
-TRACKED_TESTS = "Gpu.*-*.Large*:*.Convolution*:*.TransposedConvolution*:*.Attention*:*.Narrow*:*.Normalize*"
-# Lets work-items read local memory before others have written it.
-PLANTED_EARLY_READ = "-Dbarrier(flags)="
+# The front end's code as it is, which for_oclgrind.py then rewrites.
+UNOPTIMISED = "-w -O1 -disable-llvm-passes"
+# A definition, a test, and what must be reported. One makes the last quad of each row an element too long, and the
+# other lets work-items read local memory before others have written it.
+PLANTED_FAULTS = [
+    ("-Dmin(a,b)=(min(a,b)+1)", "*ChainsBroadcast*", ["Invalid write"]),
+    ("-Dbarrier(flags)=", "*MatMulTakesVectors", ["data race", "ninitialized"]),
+]
 
 
 class Usage(NamedTuple):
@@ -51,12 +53,26 @@ def clang(options: argparse.Namespace, source: Path, library: str, *target: str)
     return run(options.clang, "-x", "cl", "-cl-std=CL1.2", "-O3", "-S", "-w", *target, *link, source, "-o", "-")
 
 
-def for_nvidia(options: argparse.Namespace, architecture: str, source: Path) -> Usage:
+def ptx_from_clang(options: argparse.Namespace, architecture: str, source: Path) -> str:
     # libclc has no get_global_offset or native_exp for this target.
     target = ["-target", "nvptx64-nvidia-nvcl", "-Dget_global_offset(axis)=0", "-Dnative_exp=exp"]
     target += [f"-march={min(architecture, 'sm_80')}", "-Xclang=-target-feature", "-Xclang=+ptx75"]
+    return clang(options, source, "nvptx64--nvidiacl.bc", *target)
+
+
+def ptx_from_driver(options: argparse.Namespace, architecture: str, source: Path) -> str:
+    text, log, ptx = source.read_bytes(), ctypes.c_char_p(), ctypes.c_char_p()
+    flags = f"-cl-nv-cstd=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt -nv-m64 -cl-nv-arch {architecture}".encode()
+    arguments = (ctypes.c_char_p * 1)(text), 1, (ctypes.c_size_t * 1)(len(text)), flags
+    # A PyDLL keeps the interpreter's lock, so that one thread at a time is in the library.
+    if ctypes.PyDLL(options.nvvm).NvCliCompileProgram(*arguments, ctypes.byref(log), ctypes.byref(ptx)) != 0:
+        sys.exit(f"NVIDIA's compiler refused {source.name}:\n{(log.value or b'').decode()[-4000:]}")
+    return (ptx.value or b"").decode()
+
+
+def for_nvidia(options: argparse.Namespace, architecture: str, source: Path) -> Usage:
     ptx = source.with_suffix(".ptx")
-    ptx.write_text(clang(options, source, "nvptx64--nvidiacl.bc", *target))
+    ptx.write_text((ptx_from_driver if options.nvvm else ptx_from_clang)(options, architecture, source))
     report = run("ptxas", "-v", f"-arch={architecture}", ptx, "-o", source.with_suffix(".cubin"))
     return Usage(largest(r"Used (\d+) registers", report), largest(r"(\d+) bytes (?:spill|stack)", report))
 
@@ -139,26 +155,46 @@ def build_offline(options: argparse.Namespace, sources: list[Path]) -> bool:
     return is_clean
 
 
-def simulate(tests: Path, selection: str, log: Path, *options: str) -> str:
-    command: list[str | Path] = [*OCLGRIND, "--log", log, *options, tests, f"--gtest_filter={selection}"]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    has_failed = done.returncode < 0 if "--quick" in options else done.returncode != 0
-    return log.read_text() + (done.stdout + done.stderr if has_failed else "")
+def simulate(tests: Path, selection: str, *flags: str, env: dict[str, str] | None = None) -> str:
+    """What Oclgrind reports, and the output of tests that fail."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        command = [*OCLGRIND, "--log", log.name, *flags, str(tests), f"--gtest_filter={selection}"]
+        done = subprocess.run(command, env=os.environ | (env or {}), capture_output=True, text=True, check=False)
+        has_failed = done.returncode < 0 if "--quick" in flags else done.returncode != 0
+        return log.read() + (f"{done.stdout}{done.stderr}Exit status {done.returncode}" if has_failed else "")
 
 
-def check_with_oclgrind(tests: Path, log: Path) -> bool:
-    if "Invalid write" not in simulate(tests, "*ChainsBroadcast*", log, "--build-options", PLANTED_OVERRUN):
-        sys.exit("Oclgrind missed a planted overrun of one element, so its silence would prove nothing.")
-    unwritten = ["--uninitialized", "--build-options"]
-    if "Uninitialized" not in simulate(tests, "*TopK*", log, *unwritten, f"{UNOPTIMISED} {PLANTED_EARLY_READ}"):
-        sys.exit("Oclgrind missed a planted read of unwritten memory, so its silence would prove nothing.")
-    findings = simulate(tests, f"{KERNEL_TESTS}-*.Large*", log, "--data-races", "--uniform-writes")
-    findings += simulate(tests, TRACKED_TESTS, log, *unwritten, UNOPTIMISED)
-    # These would take hours, and gigabytes to track races. So only bounds are checked, in the first and last work-group
-    # of each launch, and the answers are wrong.
-    findings += simulate(tests, "*.Large*", log, "--quick")
-    print(findings[:8000] or "Oclgrind caught the planted faults, and found nothing in the kernels.")
-    return not findings
+def examine(options: argparse.Namespace, tests: Path, selection: str, planted: str = "") -> str:
+    # These would take hours. Their kernels are those of smaller tests, and here only the bounds are checked, in the
+    # first and last work-group of each launch.
+    if ".Large" in selection:
+        return simulate(tests, selection, "--quick")
+    rewriting = shlex.join([sys.executable, str(Path(__file__).with_name("for_oclgrind.py")), options.opt])
+    flags = ["--data-races", "--uniform-writes", "--uninitialized", "--build-options", f"{UNOPTIMISED} {planted}"]
+    return simulate(tests, selection, *flags, env={"TANNIN_TEST_BINARY_FILTER": rewriting})
+
+
+def names_of(tests: Path, selection: str) -> Iterator[str]:
+    for line in run(tests, "--gtest_list_tests", f"--gtest_filter={selection}").splitlines():
+        if line.endswith("."):
+            suite = line
+        elif line.startswith("  "):
+            yield suite + line.split()[0]
+
+
+def check_with_oclgrind(options: argparse.Namespace, tests: Path) -> bool:
+    for planted, selection, reports in PLANTED_FAULTS:
+        findings = examine(options, tests, selection, planted)
+        if missed := [report for report in reports if report not in findings]:
+            sys.exit(f"Oclgrind missed a planted fault ({missed[0]}), so its silence would prove nothing.")
+    print("Oclgrind caught the planted overrun, race and read of unwritten memory.", flush=True)
+    names = list(names_of(tests, options.tests))
+    is_clean = bool(names)
+    with ThreadPoolExecutor(options.jobs) as pool:
+        for name, findings in zip(names, pool.map(partial(examine, options, tests), names), strict=True):
+            print(f"{name}: {findings[:3000] or 'clean'}", flush=True)
+            is_clean &= not findings
+    return is_clean
 
 
 def main() -> int:
@@ -166,12 +202,17 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("--only", choices=["oclgrind", "offline"])
     parser.add_argument("--families", default="", metavar="PATTERN", help="build only those that match")
+    parser.add_argument("--tests", default=KERNEL_TESTS, metavar="FILTER", help="check only the kernels of these")
     parser.add_argument("-j", "--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--clang", default="clang-15")
     parser.add_argument("--libclc", type=Path, default=Path("/usr/lib/clc"))
+    parser.add_argument(
+        "--nvvm", metavar="LIBRARY", help="NVIDIA's own front end in clang's place: libnvidia-nvvm.so.4"
+    )
+    parser.add_argument("--opt", default="opt", help="of the LLVM version that Oclgrind was built with")
     options = parser.parse_args()
     tests = options.build / "tests/gpu_tests"
-    steps = {"offline": [options.clang, "ptxas", "ocloc"], "oclgrind": ["oclgrind"]}
+    steps = {"offline": [options.clang, "ptxas", "ocloc"], "oclgrind": ["oclgrind", options.opt]}
     steps = {step: tools for step, tools in steps.items() if options.only in (None, step)}
     if missing := [tool for tools in steps.values() for tool in tools if not shutil.which(tool)]:
         sys.exit(f"Not installed: {', '.join(missing)}. docs/gpu.md names the packages.")
@@ -179,13 +220,13 @@ def main() -> int:
     is_clean = True
     with tempfile.TemporaryDirectory() as folder:
         if "offline" in steps:
-            run(tests, f"--gtest_filter={KERNEL_TESTS}", env={"TANNIN_GPU_SOURCES": folder})
+            run(tests, f"--gtest_filter={options.tests}", env={"TANNIN_GPU_SOURCES": folder})
             sources = sorted(Path(folder).glob("*.cl"))
             if not sources:
                 sys.exit("The tests built no program. Is an OpenCL driver installed?")
             is_clean &= build_offline(options, sources)
         if "oclgrind" in steps:
-            is_clean &= check_with_oclgrind(tests, Path(folder) / "oclgrind.log")
+            is_clean &= check_with_oclgrind(options, tests)
     return 0 if is_clean else 1
 
 

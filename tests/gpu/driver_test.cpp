@@ -7,10 +7,12 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <sstream>
 
 #include "runtime/api/model.hpp"
 #include "runtime/devices.hpp"
 #include "tannin/core.hpp"
+#include "tests/api/models.hpp"
 #include "tests/gpu/process.hpp"
 #include "tests/gpu/spy.hpp"
 
@@ -57,6 +59,39 @@ TEST_F(GpuDriver, CountsWhatItAllocatesAndKeepsHalfWeightsSmall) {
   EXPECT_EQ(device_bytes(), 0);
 }
 
+TEST_F(GpuDriver, WeightsGoToTheDeviceAndBackInSmallBands) {
+  Sketch sketch;
+  const Term row = sketch.input({1, 1100});
+  const Term image = sketch.input({1, 330, 1, 1});
+  // Bands of inputs, of outputs, of whole groups, and of inputs under each tap.
+  const auto model = model_of(sketch.giving(
+      {row.matmul(sketch.weights({1100, 2003})), row.matmul(sketch.weights({2003, 1100}), true),
+       row.matmul(sketch.weights({5, 1100, 401})),
+       image.apply("ConvolutionBackpropData", {sketch.weights({330, 601, 3, 2})}, {{"strides", Ints{2, 2}}})}));
+  const TensorVector inputs = tensors_of({{1, 1100}, {1, 330, 1, 1}});
+  const auto answers = [&](const CompiledModel& compiled) {
+    InferRequest request = compiled.create_infer_request();
+    for (size_t i = 0; i < inputs.size(); ++i) request.set_input_tensor(i, inputs[i]);
+    request.infer();
+    TensorVector outputs;
+    for (size_t i = 0; i < compiled.outputs().size(); ++i) outputs.push_back(request.get_output_tensor(i));
+    return outputs;
+  };
+  // An imported model lets go of its own copy of the weights, and reads them back for an export.
+  const auto moved = [](const CompiledModel& compiled, const char* device) {
+    std::stringstream blob;
+    compiled.export_model(blob);
+    return Core().import_model(blob, device);
+  };
+  const CompiledModel original = Core().compile_model(model, "REFERENCE");
+  const TensorVector expected = answers(original);
+  spy.largest_box = 0;
+  const CompiledModel on_gpu = moved(original, "GPU");
+  EXPECT_THAT(spy.largest_box.load(), testing::AllOf(testing::Gt(0), testing::Lt(5 << 20)));
+  EXPECT_TRUE(is_close(answers(on_gpu), expected));
+  EXPECT_TRUE(is_close(answers(moved(on_gpu, "REFERENCE")), expected));
+}
+
 TEST_F(GpuDriver, AFailedBuildShowsItsLogAndCanBeTriedAgain) {
   Trial trial;
   trial.output(trial.input({3}).apply("Atan").apply("Sinh"));
@@ -72,9 +107,22 @@ TEST_F(GpuDriver, ALostDeviceIsAnError) {
   EXPECT_TRUE(trial.matches({{3, 4}}));
   spy.loses_device = true;
   EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
-  spy.event_state = CL_OUT_OF_RESOURCES;
-  EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
-  spy.event_state = CL_COMPLETE;
+  EXPECT_TRUE(trial.matches({{3, 4}}));
+}
+
+TEST_F(GpuProcess, EvenAShortWaitForACardEndsIfTheWorkFailsOrStalls) {
+  if (lacks_opencl()) GTEST_SKIP() << "This machine has no OpenCL device.";
+  expect_in_new_process([] {
+    spy.disguises_devices = true;
+    Trial trial;
+    trial.output(trial.input({3, 4}) + trial.weights({4}));
+    EXPECT_TRUE(trial.matches({{3, 4}}));
+    spy.event_state = CL_OUT_OF_RESOURCES;
+    EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
+    spy.event_state = CL_RUNNING;
+    EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("stopped answering"));
+    EXPECT_THAT(error_of([&] { compile(trial.graph, "GPU"); }), mentions("stopped answering"));
+  });
 }
 
 TEST_F(GpuDriver, EachCallMayFailWithoutAWrongAnswerOrALeak) {

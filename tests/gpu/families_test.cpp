@@ -33,6 +33,19 @@ TEST_F(Gpu, ChainsConvertAsTheReferenceDoes) {
   }
 }
 
+TEST_F(Gpu, GeluKeepsTheDigitsOfItsTail) {
+  Reals values;
+  for (int step = -800; step <= 800; ++step) values.push_back(step / 100.0);
+  Trial trial;
+  trial.output(trial.input({1601}).apply("Gelu"));
+  const Tensor x = ir::make_tensor(element::f32, {1601}, values);
+  const Reals actual = ir::to_reals(run(trial.graph, "GPU", {x})[0]);
+  for (size_t i = 0; i < values.size(); ++i) {
+    const double exact = values[i] * std::erfc(-values[i] / std::sqrt(2.0)) / 2;
+    EXPECT_NEAR(actual[i], exact, std::abs(exact) * (values[i] > -2 ? 1e-6 : 4e-5)) << values[i];
+  }
+}
+
 TEST_F(Gpu, IntegerDivisionHasAnAnswerForEveryPair) {
   Trial trial;
   const Term x = trial.input({6, 1}, element::i32);
@@ -175,6 +188,20 @@ TEST_F(Gpu, TopKOrdersTiesAndNaNs) {
     EXPECT_TRUE(trial.matches({sizes}, 0));
   EXPECT_TRUE(trial.matches_on(
       {ir::make_tensor(element::f32, {2, 5, 1}, Reals{-0.0, NAN, 0, -INFINITY, -NAN, 2, -1, 2, INFINITY, -1})}, 0));
+}
+
+TEST_F(Gpu, TopKSortsForALargeKOrByIndex) {
+  Trial trial;
+  // Rounding makes many ties.
+  const Term x = (trial.input({any, any, any}) * 20).apply("Floor");
+  for (const auto& [k, sort] : {std::pair{70, "value"}, {3, "index"}, {20, "index"}}) {
+    for (const Term& result : x.apply_all("TopK", {x.integer(k)}, {{"axis", int64_t{1}}, {"sort", std::string(sort)}}))
+      trial.output(result);
+  }
+  // On either side of one and of two merges.
+  for (const Ints& sizes : {Ints{2, 16, 3}, {1, 17, 1}, {2, 256, 1}, {1, 300, 2}})
+    EXPECT_TRUE(trial.matches({sizes}, 0));
+  EXPECT_TRUE(trial.used("sorted top k"));
 }
 
 }  // namespace

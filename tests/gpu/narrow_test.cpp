@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "system/error.hpp"
 #include "tests/support/trial.hpp"
 
 namespace tannin::test {
@@ -61,14 +62,26 @@ TEST_P(GpuNarrow, ConvolutionPadsWithZeros) {
   EXPECT_TRUE(trial.used(unit().words));
 }
 
-TEST_P(GpuNarrow, LargeProductsUseEveryTile) {
+TEST_P(GpuNarrow, EveryTileIsRightAtItsEdges) {
   if (is("NONE")) GTEST_SKIP() << "The portable tiles have a test of their own.";
-  for (const auto& [m, n] : {std::pair<int64_t, int64_t>{4090, 125}, {4090, 60}, {4090, 30}, {1020, 60}}) {
+  std::vector<std::pair<int64_t, int64_t>> tiles{{128, 64}, {128, is("SUB_GROUPS") ? 32 : 128}};
+  if (is("MMA")) tiles.insert(tiles.end(), {{64, 64}, {128, 32}});
+  for (const auto& [m, n] : tiles) {
+    const std::string tile = fmt::format("gemm {}x{}", m, n);
     NarrowTrial trial(unit());
-    trial.output(trial.input({m, 64}).matmul(weights(trial, {64, n})));
-    EXPECT_TRUE(trial.matches({{m, 64}}));
-    EXPECT_TRUE(trial.used(unit().words));
+    trial.settings.by_key["GPU_FORCED_ALGORITHM"] = tile;
+    const Term image = trial.input({1, 8, 3, m - 1});
+    trial.output(image.apply("Convolution", {weights(trial, {n - 3, 8, 3, 1})}));
+    EXPECT_TRUE(trial.matches({{1, 8, 3, m - 1}}));
+    EXPECT_TRUE(trial.used(tile + " on"));
   }
+}
+
+TEST_P(GpuNarrow, LargeProductsTakeAWideTile) {
+  NarrowTrial trial(unit());
+  trial.output(trial.input({4090, 64}).matmul(weights(trial, {64, 125})));
+  EXPECT_TRUE(trial.matches({{4090, 64}}));
+  EXPECT_TRUE(trial.used("gemm 128x"));
 }
 
 // The weights of attention are rounded too.
@@ -122,10 +135,17 @@ TEST_F(GpuTensorCores, TakeThreeChannelsPhasesAndIntegerWeights) {
   EXPECT_TRUE(trial.used("phased gemm 32x64 on"));
 }
 
+TEST_F(GpuTensorCores, TakeTheDeepestHeads) {
+  NarrowTrial trial(unit());
+  trial.output(trial.input({1, 3, 75}).apply("Attention", {trial.input({1, 5, 75}), trial.input({1, 5, 75})}));
+  EXPECT_TRUE(trial.matches({{1, 3, 75}, {1, 5, 75}, {1, 5, 75}}, 4e-3));
+  EXPECT_TRUE(trial.used("mma"));
+}
+
 TEST_F(GpuTensorCores, SliceADeepProduct) {
   NarrowTrial trial(unit());
-  trial.output(trial.input({30, 1000}).matmul(trial.weights({1000, 20}, element::bf16)));
-  EXPECT_TRUE(trial.matches({{30, 1000}}));
+  trial.output(trial.input({30, 1200}).matmul(trial.weights({1200, 20}, element::bf16)));
+  EXPECT_TRUE(trial.matches({{30, 1200}}));
   EXPECT_TRUE(trial.used("mma split"));
 }
 

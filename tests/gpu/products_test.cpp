@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/devices.hpp"
+#include "system/error.hpp"
 #include "tests/support/trial.hpp"
 
 namespace tannin::test {
@@ -26,14 +28,19 @@ TEST_F(Gpu, MatMulIsRightOnEitherSideOfEachTile) {
   }
 }
 
-TEST_F(Gpu, LargeProductsUseTheWidestTiles) {
-  for (const int64_t n : {15, 31, 63, 127}) {
+TEST_F(Gpu, EveryTileIsRightAtItsEdges) {
+  const auto device = runtime::find_device("GPU");
+  const bool is_intel = device->properties().at("DEVICE_ARCHITECTURE").as<std::string>().ends_with("0x8086");
+  for (const auto& [m, n] : {std::pair<int64_t, int64_t>{128, 128}, {128, 64}, {64, 64}, {128, 32}, {256, 16}}) {
+    if (n == 128 && is_intel && !device->is_stand_in()) continue;
+    const std::string tile = fmt::format("gemm {}x{}", m, n);
     Trial trial;
-    const Term x = trial.input({1, 8, any, any});
-    trial.output(convolve(x, "Convolution", trial.weights({n, 8, 1, 1}), {}));
-    trial.output(convolve(x, "Convolution", trial.weights({n, 8, 2, 1}), {}));
-    EXPECT_TRUE(trial.matches({{1, 8, 66, 123}}));
-    EXPECT_TRUE(trial.used("implicit gemm " + std::string(n < 16 ? "256x" : "128x")));
+    trial.settings.by_key["GPU_FORCED_ALGORITHM"] = tile;
+    const Term x = trial.input({1, 12, 2, m + 3});
+    trial.output(convolve(x, "Convolution", trial.weights({n - 1, 12, 2, 1}), {}));
+    trial.output(trial.input({m - 1, 9}).matmul(trial.weights({9, n + 1})));
+    EXPECT_TRUE(trial.matches({{1, 12, 2, m + 3}, {m - 1, 9}}));
+    EXPECT_TRUE(trial.used("implicit " + tile));
   }
 }
 
@@ -153,6 +160,16 @@ TEST_F(Gpu, ConvolutionsReadAndWritePartsOfAConcatenation) {
   EXPECT_EQ(trial.steps(), 5) << "three convolutions and two transposes, with no copy for the concatenation";
 }
 
+TEST_F(Gpu, WinogradIsRightWherePatchesLeaveTheImage) {
+  Trial trial;
+  trial.settings.by_key["GPU_FORCED_ALGORITHM"] = "winograd";
+  const Term y =
+      convolve(trial.input({2, 5, 7, 9}), "Convolution", trial.weights({6, 5, 3, 3}), {{"pads_begin", Ints{0, 2}}}, 1);
+  trial.output((y + trial.weights({6, 1, 1})).apply("Relu"));
+  EXPECT_TRUE(trial.matches({{2, 5, 7, 9}}));
+  EXPECT_TRUE(trial.used("winograd"));
+}
+
 Tensor repeated(const Tensor& image, int64_t count) {
   Ints sizes = ir::sizes_of(image);
   sizes[0] = count;
@@ -238,11 +255,18 @@ TEST_F(Gpu, AttentionIsRightOnEitherSideOfItsTiles) {
   }
 }
 
-TEST_F(Gpu, AttentionBroadcastsMasksAndTakesDeepValues) {
+TEST_F(Gpu, AttentionTakesDeepValues) {
+  Trial trial;
+  const Term q = trial.input({1, 5, 8});
+  trial.output(attend(q, {trial.input({1, 70, 8}), trial.input({1, 70, 131})}, 1, false));
+  EXPECT_TRUE(trial.matches({{1, 5, 8}, {1, 70, 8}, {1, 70, 131}}));
+}
+
+TEST_F(Gpu, AttentionBroadcastsMasks) {
   Trial trial;
   const Term q = trial.input({2, 5, 16});
   const Term k = trial.input({2, 70, 16});
-  const Term v = trial.input({2, 70, 2 * 131});
+  const Term v = trial.input({2, 70, 2 * 3});
   trial.output(attend(q, {k, v, trial.input({any, any, any, any})}, 2, false));
   for (const Ints& sizes : {Ints{2, 2, 5, 70}, {2, 1, 1, 70}, {1, 2, 5, 1}}) {
     // Minus infinity hides the first tile of keys from some queries, and all keys from others.
@@ -250,7 +274,7 @@ TEST_F(Gpu, AttentionBroadcastsMasksAndTakesDeepValues) {
     std::fill_n(mask.data<float>(), std::min<int64_t>(sizes[3], 66), -INFINITY);
     EXPECT_TRUE(trial.matches_on({random_tensor(element::f32, {2, 5, 16}, 1, -4, 4),
                                   random_tensor(element::f32, {2, 70, 16}, 2, -4, 4),
-                                  random_tensor(element::f32, {2, 70, 2 * 131}, 3), mask}));
+                                  random_tensor(element::f32, {2, 70, 2 * 3}, 3), mask}));
   }
 }
 

@@ -3,10 +3,16 @@
 #include <CL/cl_ext.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <fstream>
+#include <map>
+#include <sstream>
+
+#include "tests/support/files.hpp"
 
 namespace tannin::test {
 
@@ -27,6 +33,8 @@ bool fails() {
   return --spy.calls_to_failure == 0;
 }
 
+bool is_tracked() { return std::getenv("OCLGRIND_UNINITIALIZED") != nullptr; }
+
 std::nullptr_t refusal(cl_int* status) {
   if (status != nullptr) *status = CL_OUT_OF_RESOURCES;
   return nullptr;
@@ -45,6 +53,7 @@ std::atomic<int> skipped_seconds;
 
 using tannin::test::answer;
 using tannin::test::fails;
+using tannin::test::is_tracked;
 using tannin::test::refusal;
 using tannin::test::spy;
 
@@ -65,8 +74,39 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info name, size_t size, vo
     case CL_DEVICE_MAX_MEM_ALLOC_SIZE: return answer<cl_ulong>(value, 64 << 20);
     case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return answer<cl_uint>(value, 7);
     case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return answer<cl_uint>(value, 5);
-    default: return REAL(clGetDeviceInfo)(device, name, size, value, size_needed);
+    default: break;
   }
+  // The tests' sizes reach every tile and split where a device has 16 cores, as a stand-in does, of 128 lanes each.
+  if (name == CL_DEVICE_MAX_COMPUTE_UNITS) {
+    cl_uint vendor = 0;
+    REAL(clGetDeviceInfo)(device, CL_DEVICE_VENDOR_ID, sizeof vendor, &vendor, nullptr);
+    const std::map<cl_uint, cl_uint> units{{0x10de, 16}, {0x1002, 32}, {0x8086, 256}};
+    if (units.contains(vendor)) return answer(value, units.at(vendor));
+  }
+  return REAL(clGetDeviceInfo)(device, name, size, value, size_needed);
+}
+
+/// Builds the program, and gives one whose binary has gone through a shell command; see check_kernels.py.
+static cl_program filtered(cl_context context, cl_program program, const std::string& command, cl_int* status) {
+  cl_device_id device = nullptr;
+  size_t size = 0;
+  REAL(clBuildProgram)(program, 0, nullptr, "", nullptr, nullptr);
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_DEVICES, sizeof(cl_device_id), static_cast<void*>(&device), nullptr);
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, nullptr);
+  std::string binary(size, '\0');
+  char* place = binary.data();
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_BINARIES, sizeof place, static_cast<void*>(&place), nullptr);
+  REAL(clReleaseProgram)(program);
+
+  const tannin::test::ScratchFolder folder;
+  const std::string before = folder.path() / "before";
+  const std::string after = folder.path() / "after";
+  std::ofstream(before) << binary;
+  if (std::system((command + " <'" + before + "' >'" + after + "'").c_str()) != 0) return refusal(status);
+  binary = (std::ostringstream() << std::ifstream(after).rdbuf()).str();
+  size = binary.size();
+  const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
+  return REAL(clCreateProgramWithBinary)(context, 1, &device, &size, &bytes, nullptr, status);
 }
 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char** texts, const size_t* lengths,
@@ -76,7 +116,9 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
   const auto& [sound, spoiled] = spy.spoiled;
   if (const size_t at = text.find(sound); at != std::string::npos) text.replace(at, sound.size(), spoiled);
   const char* whole = text.c_str();
-  return REAL(clCreateProgramWithSource)(context, count, &whole, lengths, status);
+  cl_program program = REAL(clCreateProgramWithSource)(context, count, &whole, lengths, status);
+  const char* command = std::getenv("TANNIN_TEST_BINARY_FILTER");
+  return command != nullptr ? filtered(context, program, command, status) : program;
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint count, const cl_device_id* devices, const char* options,
@@ -117,6 +159,25 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
   return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, count, awaited, event);
 }
 
+cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
+                                const size_t* host_origin, const size_t* sizes, size_t row_pitch, size_t slice_pitch,
+                                size_t host_row_pitch, size_t host_slice_pitch, const void* source, cl_uint count,
+                                const cl_event* awaited, cl_event* event) {
+  if (fails()) return CL_OUT_OF_RESOURCES;
+  spy.largest_box = std::max(spy.largest_box.load(), sizes[0] * sizes[1] * sizes[2]);
+  const cl_int status =
+      REAL(clEnqueueWriteBufferRect)(queue, buffer, blocks, origin, host_origin, sizes, row_pitch, slice_pitch,
+                                     host_row_pitch, host_slice_pitch, source, count, awaited, event);
+  // With each row, Oclgrind forgets that the others were written. A mapping counts as writing them all.
+  if (is_tracked()) {
+    size_t size = 0;
+    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr);
+    void* all = REAL(clEnqueueMapBuffer)(queue, buffer, CL_TRUE, CL_MAP_WRITE, 0, size, 0, nullptr, nullptr, nullptr);
+    REAL(clEnqueueUnmapMemObject)(queue, buffer, all, 0, nullptr, nullptr);
+  }
+  return status;
+}
+
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                            void* destination, cl_uint count, const cl_event* awaited, cl_event* event) {
   if (fails()) return CL_OUT_OF_RESOURCES;
@@ -146,12 +207,10 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
 }
 
 // Oclgrind gives a new buffer a freed one's record of which bytes were written, and so reports what is not there.
-cl_int clReleaseMemObject(cl_mem buffer) {
-  return std::getenv("OCLGRIND_UNINITIALIZED") != nullptr ? CL_SUCCESS : REAL(clReleaseMemObject)(buffer);
-}
+cl_int clReleaseMemObject(cl_mem buffer) { return is_tracked() ? CL_SUCCESS : REAL(clReleaseMemObject)(buffer); }
 
-cl_int clFinish(cl_command_queue queue) {
-  const cl_int status = REAL(clFinish)(queue);
+cl_int clWaitForEvents(cl_uint count, const cl_event* events) {
+  const cl_int status = REAL(clWaitForEvents)(count, events);
   return spy.loses_device.exchange(false) || fails() ? CL_OUT_OF_RESOURCES : status;
 }
 

@@ -266,6 +266,8 @@ TEST_F(Programs, WithoutAnOpenClDriverTheCpuWorksAndTheGpuSaysWhy) {
   EXPECT_THAT(output_of(no_driver + "query_device"), mentions("] CPU\n", "There is no GPU device", "driver"));
   EXPECT_THAT(output_of(no_driver + "benchmark_app -m $M -niter 1 -d AUTO:GPU,CPU"), mentions("Devices: [ CPU ]"));
   EXPECT_THAT(refusal_of(no_driver + "benchmark_app -m $M -d GPU"), mentions("There is no GPU device"));
+  EXPECT_THAT(output_of("touch libOpenCL.so.1 && LD_LIBRARY_PATH=$PWD query_device"),
+              mentions("] CPU\n", "The OpenCL loader is missing"));
 }
 
 // The plugin's copy asks for a loader that no machine has.

@@ -51,10 +51,10 @@ std::string first_line_of(const fs::path& file) {
 }
 
 /// Returns the names of the libraries that the vendor files list.
-std::string check_vendor_files(Findings& findings) {
+std::string check_vendor_files(const fs::path& root, Findings& findings) {
   // The loader's own variable names a folder, a vendor file or a library.
   const char* chosen = std::getenv("OCL_ICD_VENDORS");
-  const fs::path place = chosen != nullptr && *chosen != '\0' ? chosen : "/etc/OpenCL/vendors";
+  const fs::path place = chosen != nullptr && *chosen != '\0' ? chosen : root / "etc/OpenCL/vendors";
   std::vector<fs::path> files = place.extension() == ".icd" ? std::vector{place} : entries_of(place);
   std::erase_if(files, [](const fs::path& file) { return file.extension() != ".icd"; });
   if (files.empty()) {
@@ -80,9 +80,9 @@ std::string check_vendor_files(Findings& findings) {
 }
 
 /// Returns whether there is any card.
-bool check_cards(const std::string& libraries, Findings& findings) {
+bool check_cards(const fs::path& root, const std::string& libraries, Findings& findings) {
   bool has_card = false;
-  for (const fs::path& card : entries_of("/sys/bus/pci/devices")) {
+  for (const fs::path& card : entries_of(root / "sys/bus/pci/devices")) {
     const Maker* maker = std::ranges::find(makers, first_line_of(card / "vendor"), &Maker::pci_id);
     if (maker == std::end(makers) || !first_line_of(card / "class").starts_with("0x03")) continue;
     has_card = true;
@@ -97,11 +97,11 @@ bool check_cards(const std::string& libraries, Findings& findings) {
   return has_card;
 }
 
-void check_device_nodes(bool has_card, Findings& findings) {
-  std::vector<fs::path> nodes = entries_of("/dev/dri");
+void check_device_nodes(const fs::path& root, bool has_card, Findings& findings) {
+  std::vector<fs::path> nodes = entries_of(root / "dev/dri");
   std::erase_if(nodes, [](const fs::path& node) { return !node.filename().string().starts_with("renderD"); });
-  for (const char* node : {"/dev/nvidiactl", "/dev/kfd", "/dev/dxg"}) {
-    if (access(node, F_OK) == 0) nodes.emplace_back(node);
+  for (const char* node : {"dev/nvidiactl", "dev/kfd", "dev/dxg"}) {
+    if (access((root / node).c_str(), F_OK) == 0) nodes.push_back(root / node);
   }
   for (const fs::path& node : nodes) {
     if (access(node.c_str(), R_OK | W_OK) == 0) continue;
@@ -124,10 +124,10 @@ void check_visibility(Findings& findings) {
 
 }  // namespace
 
-std::string explain_absence() {
+std::string explain_absence(const fs::path& root) {
   Findings findings;
-  const bool has_card = check_cards(check_vendor_files(findings), findings);
-  check_device_nodes(has_card, findings);
+  const bool has_card = check_cards(root, check_vendor_files(root, findings), findings);
+  check_device_nodes(root, has_card, findings);
   check_visibility(findings);
   if (!has_card) findings.emplace_back("No NVIDIA, AMD or Intel card shows on the PCI bus.");
   if (findings.empty())

@@ -6,6 +6,7 @@
 #include <random>
 #include <sstream>
 
+#include "system/checksum.hpp"
 #include "system/error.hpp"
 
 namespace tannin::gpu {
@@ -13,7 +14,7 @@ namespace {
 
 constexpr size_t hash_length = 16;
 
-std::string hash_of(std::string_view bytes) { return fmt::format("{:016x}", std::hash<std::string_view>()(bytes)); }
+std::string hash_of(std::string_view bytes) { return fmt::format("{:016x}", system::checksum_of(bytes)); }
 
 }  // namespace
 

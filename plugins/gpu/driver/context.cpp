@@ -1,11 +1,22 @@
 #include "plugins/gpu/driver/context.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "system/error.hpp"
 
 namespace tannin::gpu {
 namespace {
+
+using namespace std::chrono_literals;
+
+// Past this time, napping costs under 3% of a wait.
+constexpr auto longest_eager_wait = 5ms;
+constexpr auto nap = 100us;
+// Work comes in slices of about 100 ms, and systems reset a GPU that has not finished one after ten seconds at most.
+constexpr auto longest_wait = 60s;
+
+constexpr std::array<size_t, 3> corner{};
 
 Owned<cl_context> make_context(const Hardware& hardware, cl_context given) {
   if (given != nullptr) {
@@ -18,6 +29,14 @@ Owned<cl_context> make_context(const Hardware& hardware, cl_context given) {
 }
 
 }  // namespace
+
+Owned<cl_event> mark(cl_command_queue queue) {
+  cl_event event = nullptr;
+  check(clEnqueueMarkerWithWaitList(queue, 0, nullptr, &event), "queue a marker");
+  Owned<cl_event> owned(event);
+  check(clFlush(queue), "start its work");
+  return owned;
+}
 
 Context::Shared::Shared(Hardware device, cl_context given)
     : hardware(std::move(device)), context(make_context(hardware, given)), programs(context.get(), hardware) {}
@@ -60,36 +79,51 @@ BufferPointer Context::copy_of(std::span<const std::byte> contents, runtime::Pur
   return make_buffer(contents.size(), purpose, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, contents.data());
 }
 
-void Context::write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> contents) const {
-  check(clEnqueueWriteBuffer(transfers(), DeviceBuffer::handle(&buffer), CL_TRUE, offset, contents.size(),
-                             contents.data(), 0, nullptr, nullptr),
+void Context::write(const runtime::Buffer& buffer, const Box& box, const std::byte* source) const {
+  if (box.sizes[0] == 0) return;
+  check(clEnqueueWriteBufferRect(transfers(), DeviceBuffer::handle(&buffer), CL_FALSE, box.origin.data(), corner.data(),
+                                 box.sizes.data(), box.row_pitch, box.slice_pitch, 0, 0, source, 0, nullptr, nullptr),
         "copy to the device");
-  // A blocking write only promises that the source may be reused, and other queues will read the buffer.
-  check(clFinish(transfers()), "copy to the device");
+  finish(transfers());
 }
 
-void Context::read(const runtime::Buffer& buffer, std::span<std::byte> destination) const {
-  check(clEnqueueReadBuffer(transfers(), DeviceBuffer::handle(&buffer), CL_TRUE, 0, destination.size(),
-                            destination.data(), 0, nullptr, nullptr),
-        "copy from the device");
+void Context::read(const runtime::Buffer& buffer, const Box& box, std::byte* destination) const {
+  if (box.sizes[0] == 0) return;
+  check(
+      clEnqueueReadBufferRect(transfers(), DeviceBuffer::handle(&buffer), CL_FALSE, box.origin.data(), corner.data(),
+                              box.sizes.data(), box.row_pitch, box.slice_pitch, 0, 0, destination, 0, nullptr, nullptr),
+      "copy from the device");
+  finish(transfers());
 }
 
-void Context::fill(const runtime::Buffer& buffer, const std::function<void(std::byte*)>& fill) const {
-  if (buffer.size() == 0) return;
-  cl_mem memory = DeviceBuffer::handle(&buffer);
-  cl_int status = CL_SUCCESS;
-  void* address = clEnqueueMapBuffer(transfers(), memory, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION, 0, buffer.size(), 0,
-                                     nullptr, nullptr, &status);
-  check(status, "map weights");
-  {
-    const auto unmap = [&](void* mapped) {
-      status = clEnqueueUnmapMemObject(transfers(), memory, mapped, 0, nullptr, nullptr);
-    };
-    const std::unique_ptr<void, decltype(unmap)> mapping(address, unmap);
-    fill(static_cast<std::byte*>(address));
+void Context::await(cl_event event, Wait wait) const {
+  const auto start = std::chrono::steady_clock::now();
+  cl_int state = CL_QUEUED;
+  while (true) {
+    check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
+    if (state <= CL_COMPLETE) break;
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > longest_wait && hardware().kind != Hardware::Kind::stand_in) shared_->is_stalled = true;
+    require(!shared_->is_stalled,
+            "{} has stopped answering: it was lost, or its driver hangs. Start the program again.", hardware().name);
+    wait == Wait::eager&& waited < longest_eager_wait ? std::this_thread::yield() : std::this_thread::sleep_for(nap);
   }
-  check(status, "copy to the device");
-  check(clFinish(transfers()), "copy to the device");
+  check(state, "finish its work");
+}
+
+void Context::finish(cl_command_queue queue, Wait wait) const {
+  Owned<cl_event> end;
+  try {
+    end = mark(queue);
+  } catch (const Exception&) {
+    // The caller is about to free the memory that is being copied.
+    if (!shared_->is_stalled) clFinish(queue);
+    throw;
+  }
+  // A stand-in cannot be lost, and needs the core that would watch it.
+  if (hardware().kind != Hardware::Kind::stand_in) await(end.get(), wait);
+  cl_event event = end.get();
+  check(clWaitForEvents(1, &event), "finish its work");
 }
 
 }  // namespace tannin::gpu

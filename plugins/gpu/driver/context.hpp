@@ -1,6 +1,7 @@
 #pragma once
 
-#include <functional>
+#include <array>
+#include <atomic>
 #include <memory>
 #include <span>
 
@@ -32,6 +33,23 @@ class DeviceBuffer final : public runtime::Buffer {
 
 using BufferPointer = std::unique_ptr<runtime::Buffer>;
 
+/// A part of a buffer that is seen as slices of rows of bytes. On the host it is dense.
+struct Box {
+  static Box of_bytes(size_t first, size_t count) { return {{first, 0, 0}, {count, 1, 1}}; }
+
+  /// Bytes, rows and slices.
+  std::array<size_t, 3> origin;
+  std::array<size_t, 3> sizes;
+  size_t row_pitch = 0;
+  size_t slice_pitch = 0;
+};
+
+/// Whether a wait may keep a core busy at first, which a short one needs to end on time.
+enum class Wait : uint8_t { eager, asleep };
+
+/// An event that completes with all that is in the queue, which is sent on its way.
+Owned<cl_event> mark(cl_command_queue queue);
+
 /// One device's memory and programs, which all models compiled for it share, and where to charge buffers. Any thread
 /// may use it.
 class Context {
@@ -58,12 +76,15 @@ class Context {
   BufferPointer allocate(size_t bytes, runtime::Purpose purpose) const;
   /// A read-only copy of a little data, made without waiting for any queue.
   BufferPointer copy_of(std::span<const std::byte> contents, runtime::Purpose purpose) const;
-  /// Copies a part of a buffer from the host, and waits.
-  void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> contents) const;
-  /// Copies the start of a buffer to the host, and waits.
-  void read(const runtime::Buffer& buffer, std::span<std::byte> destination) const;
-  /// Lets `fill` write all of a buffer as host memory, and waits.
-  void fill(const runtime::Buffer& buffer, const std::function<void(std::byte*)>& fill) const;
+  /// These two copy, and wait.
+  void write(const runtime::Buffer& buffer, const Box& box, const std::byte* source) const;
+  void read(const runtime::Buffer& buffer, const Box& box, std::byte* destination) const;
+
+  // The driver's own waits have no deadline, so they are only called for work that is done. These two throw if the work
+  // failed, or if the device does not answer.
+  void await(cl_event event, Wait wait) const;
+  /// Afterwards the host sees all that the queue's work wrote.
+  void finish(cl_command_queue queue, Wait wait = Wait::eager) const;
 
  private:
   BufferPointer make_buffer(size_t bytes, runtime::Purpose purpose, cl_mem_flags flags, const void* contents) const;
@@ -76,6 +97,7 @@ class Context {
     Owned<cl_command_queue> transfers;
     Programs programs;
     Findings findings;
+    std::atomic<bool> is_stalled = false;
   };
 
   std::shared_ptr<Shared> shared_;

@@ -4,7 +4,6 @@
 #include <bit>
 #include <cstring>
 #include <deque>
-#include <thread>
 #include <utility>
 
 #include "plugins/gpu/driver/staging.hpp"
@@ -19,11 +18,8 @@ using namespace std::chrono_literals;
 // Systems reset a GPU that is busy with one submission for a second or two. At a quarter of its peak rate, this much
 // work takes 100 ms.
 constexpr double peak_seconds_per_slice = 0.025;
-// Some drivers spin while they wait. Past this much work, napping costs under 3% of the time.
-constexpr double longest_busy_wait_seconds = 0.005;
-constexpr auto nap = 100us;
-// A GPU that has not finished a slice by then never will: systems reset one after ten seconds at most.
-constexpr auto longest_slice = 60s;
+// A wait for more work than this sleeps from its start.
+constexpr double most_eagerly_awaited_seconds = 0.005;
 constexpr size_t first_flush = 4;
 // The host fills the next piece of pinned memory while the device takes this one.
 constexpr size_t transfer_piece = 1 << 20;
@@ -33,13 +29,13 @@ constexpr cl_int no_fault = 0;
 class Queue final : public runtime::Queue {
  public:
   Queue(const Context& context, bool profiling, std::span<const cl_queue_properties> hints)
-      : hardware_(context.hardware()),
-        profiling_(profiling),
-        queue_(context.make_queue(profiling, hints)),
-        staging_(context) {}
+      : context_(context), profiling_(profiling), queue_(context.make_queue(profiling, hints)), staging_(context) {}
   // Transfers that an error left behind must not outlive the request's memory.
   ~Queue() override {
-    if (!is_stalled_) clFinish(queue_.get());
+    try {
+      context_.finish(queue_.get());
+    } catch (const Exception&) {  // NOLINT(bugprone-empty-catch): a lost device transfers nothing more
+    }
   }
 
   void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> source) override {
@@ -99,14 +95,10 @@ class Queue final : public runtime::Queue {
     const std::vector<Arrival> arrivals = std::exchange(arrivals_, {});
     const std::vector<Timing> timings = std::exchange(timings_, {});
     const std::deque<Report> reports = std::exchange(reports_, {});
-    const bool is_long = std::exchange(seconds_queued_, 0) > longest_busy_wait_seconds || last_slice_;
+    const bool is_long = std::exchange(seconds_queued_, 0) > most_eagerly_awaited_seconds || last_slice_;
     last_slice_.reset();
     tasks_queued_ = 0;
-    // Not every driver's clFinish tells of work that failed, but its events do.
-    const Owned<cl_event> end = mark();
-    if (is_long || is_stalled_) sleep_until(end.get());
-    check(clFinish(queue_.get()), "finish its work");
-    sleep_until(end.get());
+    context_.finish(queue_.get(), is_long ? Wait::asleep : Wait::eager);
 
     for (const auto& [pinned, destination] : arrivals) std::memcpy(destination.data(), pinned, destination.size());
     staging_.reset();
@@ -146,41 +138,17 @@ class Queue final : public runtime::Queue {
     check(clEnqueueUnmapMemObject(queue_.get(), memory, mapped, 0, nullptr, nullptr), "map an output");
   }
 
-  /// An event that completes with all that is queued, which is sent on its way.
-  Owned<cl_event> mark() {
-    cl_event event = nullptr;
-    check(clEnqueueMarkerWithWaitList(queue_.get(), 0, nullptr, &event), "queue a marker");
-    Owned<cl_event> owned(event);
-    flush();
-    return owned;
-  }
-
-  void sleep_until(cl_event event) {
-    const auto deadline = std::chrono::steady_clock::now() + longest_slice;
-    cl_int state = CL_QUEUED;
-    while (true) {
-      check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
-      if (state <= CL_COMPLETE) break;
-      is_stalled_ |= hardware_.kind != Hardware::Kind::stand_in && std::chrono::steady_clock::now() > deadline;
-      require(!is_stalled_, "{} has stopped answering: it was lost, or its driver hangs. Start the program again.",
-              hardware_.name);
-      std::this_thread::sleep_for(nap);
-    }
-    is_stalled_ = false;
-    check(state, "finish its work");
-  }
-
   // The host stays at most two slices ahead of the device, so a request that is cancelled has little left to wait for.
   void end_slice() {
     seconds_queued_ = 0;
-    const Owned<cl_event> previous = std::exchange(last_slice_, mark());
-    if (previous) sleep_until(previous.get());
+    const Owned<cl_event> previous = std::exchange(last_slice_, mark(queue_.get()));
+    if (previous) context_.await(previous.get(), Wait::asleep);
     if (cancelled_ != nullptr && *cancelled_) throw Cancelled("The inference was cancelled.");
   }
 
   void enqueue(const Launch& launch, std::chrono::nanoseconds* time) {
     const Grid& grid = launch.grid;
-    const double seconds = grid.operations / hardware_.peak_rate;
+    const double seconds = grid.operations / context_.hardware().peak_rate;
     const int64_t step = ir::ceil_div(grid.groups, 1 + static_cast<int64_t>(seconds / peak_seconds_per_slice));
     for (int64_t first = 0; first < grid.groups; first += step) {
       const int64_t groups = std::min(step, grid.groups - first);
@@ -199,7 +167,7 @@ class Queue final : public runtime::Queue {
     }
   }
 
-  const Hardware& hardware_;
+  const Context& context_;
   bool profiling_;
   Owned<cl_command_queue> queue_;
   Staging staging_;
@@ -208,7 +176,6 @@ class Queue final : public runtime::Queue {
   /// The device writes to them, so they never move.
   std::deque<Report> reports_;
   const std::atomic<bool>* cancelled_ = nullptr;
-  bool is_stalled_ = false;
   /// What the launches since the last slice would take at the peak rate.
   double seconds_queued_ = 0;
   Owned<cl_event> last_slice_;

@@ -23,8 +23,12 @@ class BufferMemory : public ir::DeviceMemory {
   size_t size() const override { return buffer_->size(); }
   std::byte* host() const override { return nullptr; }
   void* handle() const override { return DeviceBuffer::handle(buffer_.get()); }
-  void read(std::span<std::byte> destination) const override { context_.read(*buffer_, destination); }
-  void write(std::span<const std::byte> source) const override { context_.write(*buffer_, 0, source); }
+  void read(std::span<std::byte> destination) const override {
+    context_.read(*buffer_, Box::of_bytes(0, destination.size()), destination.data());
+  }
+  void write(std::span<const std::byte> source) const override {
+    context_.write(*buffer_, Box::of_bytes(0, source.size()), source.data());
+  }
 
  protected:
   const Context& context() const { return context_; }
@@ -86,11 +90,13 @@ std::shared_ptr<ir::DeviceMemory> pinned_memory(const Context& context, size_t b
   if (context.hardware().shares_host_memory) return nullptr;
   Owned<cl_mem> memory(clCreateBuffer(context.handle(), CL_MEM_ALLOC_HOST_PTR, bytes, nullptr, nullptr));
   if (!memory) return nullptr;
-  void* mapped = clEnqueueMapBuffer(context.transfers(), memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0,
-                                    nullptr, nullptr, nullptr);
+  void* mapped = clEnqueueMapBuffer(context.transfers(), memory.get(), CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes,
+                                    0, nullptr, nullptr, nullptr);
   if (mapped == nullptr) return nullptr;
-  return std::make_shared<PinnedMemory>(context, std::make_unique<DeviceBuffer>(std::move(memory), bytes),
-                                        static_cast<std::byte*>(mapped));
+  auto pinned = std::make_shared<PinnedMemory>(context, std::make_unique<DeviceBuffer>(std::move(memory), bytes),
+                                               static_cast<std::byte*>(mapped));
+  context.finish(context.transfers());
+  return pinned;
 }
 
 bool is_pinned(const Context& context, std::span<const std::byte> memory) {

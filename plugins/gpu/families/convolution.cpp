@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ir/ops/taps.hpp"
 #include "plugins/gpu/trials.hpp"
 #include "plugins/gpu/winograd.hpp"
 
@@ -11,64 +12,25 @@ namespace {
 // Each phase has a row in a table, however small the input.
 constexpr int64_t most_phases = 1 << 16;
 
-/// The taps in the order of their phases. A forward convolution has one phase.
+/// The tables of convolution.cl, and the order of the weights that goes with them.
 struct Taps {
-  explicit Taps(const ir::Convolution& c) : slots(c.taps()) {
-    const std::array<int64_t, 3> period = c.transposed ? c.strides : std::array<int64_t, 3>{1, 1, 1};
+  explicit Taps(const ir::Convolution& c) : packing{c.groups, c.inputs, c.outputs, !c.transposed, {}} {
     std::array<int64_t, 3> at{};
     do {
       phases.push_back({narrow(at[0]), narrow(at[1]), narrow(at[2]), 0, 0});
-    } while (ir::advance(at, period));
-
-    // Transposed: output + pad_begin = input * stride + reach, so input = (output + pad_begin) / stride - reach /
-    // stride.
-    std::vector<std::vector<std::pair<int64_t, std::array<int, 4>>>> members(phases.size());
-    for (int64_t tap = 0; tap < c.taps(); ++tap, ir::advance(at, c.kernel)) {
-      int64_t phase = 0;
-      std::array<int, 4> offset{};
-      for (size_t axis = 0; axis < 3; ++axis) {
-        const int64_t reach = at[axis] * c.dilations[axis];
-        phase = phase * period[axis] + reach % period[axis];
-        offset[2 - axis] = narrow(c.transposed ? -(reach / period[axis]) : reach);
-      }
-      members[phase].emplace_back(tap, offset);
-    }
-    for (size_t phase = 0; phase < phases.size(); ++phase) {
-      phases[phase].first_tap = narrow(std::ssize(offsets));
-      phases[phase].taps = narrow(std::ssize(members[phase]));
-      for (const auto& [tap, offset] : members[phase]) {
-        slots[tap] = std::ssize(offsets);
-        offsets.push_back(offset);
-      }
+    } while (c.transposed && ir::advance(at, c.strides));
+    for (const auto& [index, phase, offset] : ir::taps_in_order(c)) {
+      if (phases[phase].taps++ == 0) phases[phase].first_tap = narrow(std::ssize(offsets));
+      offsets.push_back({narrow(offset[2]), narrow(offset[1]), narrow(offset[0]), 0});
+      packing.taps.push_back(narrow(index));
     }
   }
 
   std::vector<Phase> phases;
   /// Along x, y and z, and a zero.
   std::vector<std::array<int, 4>> offsets;
-  /// The position in `offsets` of each tap of the weights.
-  ir::Ints slots;
+  Packing packing;
 };
-
-int64_t weights_stride(const ir::Convolution& c) { return ir::round_up(c.outputs, packed_run); }
-
-/// As [group][tap][input][output].
-Packing packing_of(const ir::Convolution& c, const Taps& taps) {
-  const int64_t stride = weights_stride(c);
-  const int64_t group_size = c.taps() * c.inputs * stride;
-  Packing packing{.size = c.groups * group_size};
-  for (int64_t group = 0; group < c.groups; ++group) {
-    for (int64_t major = 0; major < (c.transposed ? c.inputs : c.outputs); ++major) {
-      packing.rows.push_back(narrow(group * group_size + (c.transposed ? major * stride : major)));
-    }
-  }
-  for (int64_t minor = 0; minor < (c.transposed ? c.outputs : c.inputs); ++minor) {
-    for (const int64_t slot : taps.slots) {
-      packing.columns.push_back(narrow(slot * c.inputs * stride + (c.transposed ? minor : minor * stride)));
-    }
-  }
-  return packing;
-}
 
 /// Whether each output pixel is a product with the same input pixel, so that the image is a plain matrix.
 bool is_pointwise(const ir::Node& node, const ir::Convolution& c) {
@@ -97,13 +59,14 @@ class ConvolutionKernel final : public FusedKernel {
   ConvolutionKernel(const ir::Node& node, Workshop& workshop, const Taps& taps)
       : FusedKernel(node, workshop),
         c_(*ir::convolution_of(ir::Call(node))),
-        weights_(node, packing_of(c_, taps), workshop),
+        weights_(node, taps.packing, workshop),
         problems_(c_.groups * std::ssize(taps.phases)),
-        depth_(std::ranges::max(taps.phases, {}, &Phase::taps).taps * c_.inputs) {
+        depth_(std::ranges::max(taps.phases, {}, &Phase::taps).taps * c_.inputs),
+        forces_winograd_(setting(workshop.settings(), forced_algorithm, "") == "winograd") {
     const ir::Dims& dims = node.outputs[0].fact.dims();
     const element::Type factors = factor_type(node);
     // Winograd's product is in f32, which a matrix unit outruns.
-    if (dims.size() == 4 && !workshop.settings().accuracy && winograd_pays(largest_sizes(dims)) &&
+    if (dims.size() == 4 && !workshop.settings().accuracy && Winograd::fits(c_) && winograd_pays(largest_sizes(dims)) &&
         checked_unit(workshop, factors).speedup == 1) {
       winograd_.emplace(start_source("winograd", node).tensor("w", weights_.type()), c_, dims, workshop);
       if (ir::is_static(dims)) return;
@@ -125,7 +88,7 @@ class ConvolutionKernel final : public FusedKernel {
   }
 
   bool winograd_pays(const ir::Ints& output) const {
-    return Winograd::pays(context().hardware(), c_, output[0], output[1], output[2]);
+    return forces_winograd_ || Winograd::pays(context().hardware(), c_, output[0], output[1], output[2]);
   }
 
   void plan(const runtime::Operands& operands, Task& task) const override {
@@ -145,10 +108,10 @@ class ConvolutionKernel final : public FusedKernel {
     if (offsets_) {
       const Arguments image{window, divisor(c_.inputs), c_.outputs, divisor(c_.groups), x, x.row_stride};
       task.describe((c_.transposed ? "phased " : "implicit ") +
-                    product_->launch(task, sizes, {image, weights, weights_stride(c_), *phases_, *offsets_, result}));
+                    product_->launch(task, sizes, {image, weights, weights_.stride(), *phases_, *offsets_, result}));
     } else {
       const Arguments matrix{rows, depth_, x, x.row_stride, evenly_spaced(0)};
-      task.describe(product_->launch(task, sizes, {matrix, weights, weights_stride(c_), evenly_spaced(0), result}));
+      task.describe(product_->launch(task, sizes, {matrix, weights, weights_.stride(), evenly_spaced(0), result}));
     }
   }
 
@@ -157,6 +120,7 @@ class ConvolutionKernel final : public FusedKernel {
   int64_t problems_;
   /// The k of the phase with the most taps.
   int64_t depth_;
+  bool forces_winograd_;
   /// Null for a pointwise convolution.
   BufferPointer phases_;
   BufferPointer offsets_;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "plugins/gpu/weights.hpp"
 
 namespace tannin::gpu {
@@ -7,13 +9,10 @@ namespace {
 constexpr int64_t widest_shared_line = 7;
 constexpr int64_t pixels_sharing_a_line = 4;
 
-int64_t weights_stride(const ir::Convolution& c) { return ir::round_up(c.groups, 4); }
-
 /// As [tap][channel].
 Packing packing_of(const ir::Convolution& c) {
-  Packing packing{.size = c.taps() * weights_stride(c)};
-  for (int64_t channel = 0; channel < c.groups; ++channel) packing.rows.push_back(narrow(channel));
-  for (int64_t tap = 0; tap < c.taps(); ++tap) packing.columns.push_back(narrow(tap * weights_stride(c)));
+  Packing packing{.outputs = c.groups, .outputs_first = true, .taps = std::vector<int>(narrow(c.taps()))};
+  std::iota(packing.taps.begin(), packing.taps.end(), 0);
   return packing;
 }
 
@@ -43,7 +42,7 @@ class DepthwiseKernel final : public FusedKernel {
     task.describe(pixels_ > 1 ? "depthwise lines" : "depthwise");
     task.launch(*program_, "depthwise",
                 Grid::of_items(items, 4.0 * pixels_ * (2 * operations_per_access + 8.0 * c_.taps())),
-                {window, x.sizes[0], x, x.row_stride, weights, weights_stride(c_), output().arguments(operands)});
+                {window, x.sizes[0], x, x.row_stride, weights, weights_.stride(), output().arguments(operands)});
   }
 
   ir::Convolution c_;

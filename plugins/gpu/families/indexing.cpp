@@ -4,6 +4,7 @@
 
 #include "ir/ops/reduction.hpp"
 #include "plugins/gpu/family.hpp"
+#include "plugins/gpu/sort.hpp"
 #include "system/error.hpp"
 
 namespace tannin::gpu {
@@ -98,7 +99,7 @@ class ScatterKernel final : public Kernel {
                               reduction == "mean" ? mean : "x"));
     source.define("REPLACES", reduction == "none");
     source.define("USES_OLD_VALUE", !takes_elements(node) || node.attributes.flag("use_init_val"));
-    program_ = workshop.order(source.include("formulas.cl").include("indexing.cl"));
+    program_ = workshop.order(source.include("formulas.cl").include("sort.cl").include("indexing.cl"));
   }
 
   bool takes_row_strides() const override { return false; }
@@ -108,19 +109,15 @@ class ScatterKernel final : public Kernel {
   void plan(const runtime::Operands& operands, Task& task) const override {
     const Indexing p = indexing_of(operands.call);
     const runtime::View& result = *operands.outputs[0];
-    const double search = std::bit_width(static_cast<unsigned>(p.items)) * operations_per_access;
-    Memory keys = task.reserve(p.items * sizeof(uint64_t));
-    Memory merged = task.reserve(p.items * sizeof(uint64_t));
+    KeyLines updates(task, *program_, 1, p.items);
     const Memory fault = task.fault(
         fmt::format("{}: an index is out of range for the data {}", operands.call.node(), operands.call.input(0)));
     task.describe("sorted scatter");
     task.launch(*program_, "make_keys", Grid::of_items(p.items, 4 * operations_per_access),
-                {p, *operands.inputs[1], keys, fault});
-    for (int64_t run = 1; run < p.items; run *= merged_runs, std::swap(keys, merged)) {
-      task.launch(*program_, "merge_runs", Grid::of_items(p.items, merged_runs * search), {p.items, run, keys, merged});
-    }
-    task.launch(*program_, "scatter", Grid::of_items(result.count(), 2 * operations_per_access + search),
-                {p, result.count(), keys, *operands.inputs[0], *operands.inputs[2], result});
+                {p, *operands.inputs[1], updates.keys(), fault});
+    updates.sort(p.items);
+    task.launch(*program_, "scatter", Grid::of_items(result.count(), 2 * operations_per_access + search_cost(p.items)),
+                {p, result.count(), updates.keys(), *operands.inputs[0], *operands.inputs[2], result});
   }
 
   std::shared_ptr<const Program> program_;

@@ -25,29 +25,14 @@ struct Matrices {
   bool is_transposed;
 };
 
-/// As [matrix][k][n], with each row starting on a run.
-Packing packing_of(const Matrices& b) {
-  const int64_t k = b.summed.value();
-  const int64_t n = b.free.value();
-  const int64_t stride = ir::round_up(n, packed_run);
-  Packing packing{.size = b.count.value() * k * stride};
-  for (int64_t matrix = 0; matrix < b.count.value(); ++matrix) {
-    for (int64_t row = 0; row < (b.is_transposed ? n : k); ++row) {
-      packing.rows.push_back(narrow(matrix * k * stride + (b.is_transposed ? row : row * stride)));
-    }
-  }
-  for (int64_t column = 0; column < (b.is_transposed ? k : n); ++column) {
-    packing.columns.push_back(narrow(b.is_transposed ? column * stride : column));
-  }
-  if (b.count.is(1)) packing.matrix = {k, n, b.is_transposed};
-  return packing;
-}
-
 class MatMulKernel final : public FusedKernel {
  public:
   MatMulKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop), a_(node, 0), b_(node, 1) {
     MatrixForm form{.type = node.inputs[1].fact().type, .is_transposed = b_.is_transposed};
-    if (node.inputs[1].fact().constant) form = weights_.emplace(node, packing_of(b_), workshop).form();
+    if (node.inputs[1].fact().constant) {
+      const Packing packing{b_.count.value(), b_.summed.value(), b_.free.value(), b_.is_transposed};
+      form = weights_.emplace(node, packing, workshop, b_.count.is(1)).form();
+    }
     form.is_vector = b_.is_vector;
     const GemmBounds bounds{joins_rows() ? 1 : maximum(a_.count, b_.count), joins_rows() ? a_.count * a_.free : a_.free,
                             b_.free, b_.summed};
@@ -70,7 +55,7 @@ class MatMulKernel final : public FusedKernel {
     Arguments arguments{sizes.m, p.k, a, a.row_stride,
                         places(task, p.batch, p.a_batch, (p.transpose_a ? p.k : p.m) * a.row_stride)};
     if (weights_) {
-      const int64_t stride = ir::round_up(p.n, packed_run);
+      const int64_t stride = weights_->stride();
       arguments.add(
           Arguments{weights_->locate(operands, task), stride, places(task, p.batch, p.b_batch, p.k * stride)});
     } else {

@@ -43,7 +43,7 @@ INLINE float16 transposed(float16 block) { return block.s048c159d26ae37bf; }
 KERNEL(attention_group) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
   local Stage stage;
   local int flag;
-  const Head head = own_head(attention_queries, VALUES, ATTENTION_ARGUMENTS);
+  const Head head = own_head(attention_group, attention_queries, VALUES, ATTENTION_ARGUMENTS);
   const int across = get_local_id(0) % ACROSS;
   const int down = get_local_id(0) / ACROSS;
   const int own_query = head.first_query + 4 * down;

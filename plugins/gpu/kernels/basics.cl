@@ -12,7 +12,7 @@
 #define AT(name) (name##_buffer + name##_offset)
 
 /// A launch may be one slice of a longer one, which get_group_id does not know.
-INLINE int group_index() { return get_group_id(0) + get_global_offset(0) / get_local_size(0); }
+INLINE int group_index(int group_size) { return get_group_id(0) + get_global_offset(0) / group_size; }
 
 INLINE int quotient(int n, Divisor d) { return (mul_hi((uint)n, d.magic) + (uint)n) >> d.shift; }
 
@@ -49,40 +49,45 @@ INLINE Quad own_quad(Plane plane) {
 
 // fetch4 reads `count` elements, at most four, `step` apart, as they are stored; the other lanes are zero. vload4 may
 // not assume more than an element's alignment, so most compilers make four loads of it.
-#define STORAGE(T)                                                                     \
-  INLINE T##4 fetch4_##T(global const char* base, int index, int step, int count) {    \
-    global const T* p = (global const T*)base + index;                                 \
-    if (step == 1 && count >= 4 && (size_t)p % sizeof(T##4) == 0) {                    \
-      return *(global const T##4 *)p;                                                  \
-    }                                                                                  \
-    T##4 quad = 0;                                                                     \
-    if (count > 0) quad.x = p[0];                                                      \
-    if (count > 1) quad.y = p[step];                                                   \
-    if (count > 2) quad.z = p[2 * step];                                               \
-    if (count > 3) quad.w = p[3 * step];                                               \
-    return quad;                                                                       \
-  }                                                                                    \
-  INLINE void put4_##T(global char* base, int index, int step, int count, T##4 quad) { \
-    global T* p = (global T*)base + index;                                             \
-    if (step == 1 && count >= 4 && (size_t)p % sizeof(T##4) == 0) {                    \
-      *(global T##4 *)p = quad;                                                        \
-      return;                                                                          \
-    }                                                                                  \
-    if (count > 0) p[0] = quad.x;                                                      \
-    if (count > 1) p[step] = quad.y;                                                   \
-    if (count > 2) p[2 * step] = quad.z;                                               \
-    if (count > 3) p[3 * step] = quad.w;                                               \
+// Narrow elements stay Packed in whole registers until they are widened. A compiler would unpack a ushort4 right after
+// its load, and so wait for each load before it starts the next.
+#define STORAGE(T, Packed)                                                               \
+  typedef Packed packed_##T;                                                             \
+  INLINE Packed pack_##T(T##4 quad) { return as_##Packed(quad); }                        \
+  INLINE Packed fetch4_##T(global const char* base, int index, int step, int count) {    \
+    global const T* p = (global const T*)base + index;                                   \
+    if (step == 1 && count >= 4 && (size_t)p % sizeof(Packed) == 0) {                    \
+      return *(global const Packed*)p;                                                   \
+    }                                                                                    \
+    T##4 quad = 0;                                                                       \
+    if (count > 0) quad.x = p[0];                                                        \
+    if (count > 1) quad.y = p[step];                                                     \
+    if (count > 2) quad.z = p[2 * step];                                                 \
+    if (count > 3) quad.w = p[3 * step];                                                 \
+    return pack_##T(quad);                                                               \
+  }                                                                                      \
+  INLINE void put4_##T(global char* base, int index, int step, int count, Packed bits) { \
+    global T* p = (global T*)base + index;                                               \
+    if (step == 1 && count >= 4 && (size_t)p % sizeof(Packed) == 0) {                    \
+      *(global Packed*)p = bits;                                                         \
+      return;                                                                            \
+    }                                                                                    \
+    const T##4 quad = as_##T##4(bits);                                                   \
+    if (count > 0) p[0] = quad.x;                                                        \
+    if (count > 1) p[step] = quad.y;                                                     \
+    if (count > 2) p[2 * step] = quad.z;                                                 \
+    if (count > 3) p[3 * step] = quad.w;                                                 \
   }
 
-STORAGE(float)
-STORAGE(char)
-STORAGE(uchar)
-STORAGE(short)
-STORAGE(ushort)
-STORAGE(int)
-STORAGE(uint)
-STORAGE(long)
-STORAGE(ulong)
+STORAGE(float, float4)
+STORAGE(char, uint)
+STORAGE(uchar, uint)
+STORAGE(short, uint2)
+STORAGE(ushort, uint2)
+STORAGE(int, int4)
+STORAGE(uint, uint4)
+STORAGE(long, long4)
+STORAGE(ulong, ulong4)
 
 // f16 and bf16 are stored as ushort and computed as float, which needs no extension.
 INLINE float4 widen_f16(ushort4 bits) { return vload_half4(0, (const half*)&bits); }
@@ -100,26 +105,29 @@ INLINE ushort4 narrow_bf16(float4 x) {
   return convert_ushort4(select(rounded, (bits >> 16) | 0x40, isnan(x)));
 }
 
-// Source::tensor declares these for a tensor `name`: the types name_stored4, name_value and name_value4, and the
-// functions element_of_name, fetch4_name, widen_name, narrow_name, load4_name, load_name and store4_name.
+// Source::tensor declares these types and functions for a tensor `name`.
 #define TENSOR(name, Stored, Value, WIDEN, NARROW)                                                        \
-  typedef Stored##4 name##_stored4;                                                                       \
+  typedef Stored name##_stored;                                                                           \
+  typedef packed_##Stored name##_stored4;                                                                 \
   typedef Value name##_value;                                                                             \
   typedef Value##4 name##_value4;                                                                         \
   INLINE global const char* element_of_##name(global const char* base, int index) {                       \
     return (global const char*)((global const Stored*)base + index);                                      \
   }                                                                                                       \
-  INLINE Stored##4 fetch4_##name(global const char* base, int index, int step, int count) {               \
+  INLINE name##_stored4 pack_##name(Stored x, Stored y, Stored z, Stored w) {                             \
+    return pack_##Stored((Stored##4)(x, y, z, w));                                                        \
+  }                                                                                                       \
+  INLINE name##_stored4 fetch4_##name(global const char* base, int index, int step, int count) {          \
     return fetch4_##Stored(base, index, step, count);                                                     \
   }                                                                                                       \
-  INLINE Value##4 widen_##name(Stored##4 quad) { return WIDEN(quad); }                                    \
-  INLINE Stored##4 narrow_##name(Value##4 quad) { return NARROW(quad); }                                  \
+  INLINE Value##4 widen_##name(name##_stored4 quad) { return WIDEN(as_##Stored##4(quad)); }               \
+  INLINE name##_stored4 narrow_##name(Value##4 quad) { return pack_##Stored(NARROW(quad)); }              \
   INLINE Value##4 load4_##name(global const char* base, int index, int count) {                           \
-    return WIDEN(fetch4_##Stored(base, index, 1, count));                                                 \
+    return widen_##name(fetch4_##Stored(base, index, 1, count));                                          \
   }                                                                                                       \
   INLINE Value load_##name(global const char* base, int index) { return load4_##name(base, index, 1).x; } \
   INLINE void store4_##name(global char* base, int index, int count, Value##4 quad) {                     \
-    put4_##Stored(base, index, 1, count, NARROW(quad));                                                   \
+    put4_##Stored(base, index, 1, count, narrow_##name(quad));                                            \
   }
 
 // As much of that as aligned quads of 4-bit codes need.

@@ -105,28 +105,31 @@ INLINE Depth depth_at(const Problem* problem, int k) {
   return depth;
 }
 
-INLINE int index_at(const Problem* problem, Row row, int4 offset) {
-  const int4 place = as_int4(as_uint4(row) + as_uint4(offset));
+INLINE int4 reached(Row row, int4 offset) { return as_int4(as_uint4(row) + as_uint4(offset)); }
+
+INLINE bool is_in_input(const Problem* problem, int4 place) {
   const Window* window = &problem->window;
-  const bool exists = is_inside(place.x, window->x.input) && is_inside(place.y, window->y.input) &&
-                      (!VOLUME || is_inside(place.z, window->z.input));
-  return exists ? place.w : -1;
+  return is_inside(place.x, window->x.input) & is_inside(place.y, window->y.input) &
+         (!VOLUME | is_inside(place.z, window->z.input));
 }
 
 INLINE bool a_has_runs(const Problem* problem) { return !RAGGED && problem->inputs.value % 8 == 0; }
-INLINE int index_in_a(const Problem* problem, Row row, Depth depth) { return index_at(problem, row, depth.lanes[0]); }
+INLINE bool is_in_a(const Problem* problem, Row row, Depth depth) {
+  return is_in_input(problem, reached(row, depth.lanes[0]));
+}
+INLINE uint index_in_a(Row row, Depth depth) { return reached(row, depth.lanes[0]).w; }
 
-INLINE x_stored4 fetch_tap(const Problem* problem, Row row, int4 offset, int count) {
-  const int index = index_at(problem, row, offset);
-  return index >= 0 ? fetch4_x(problem->a, index, 1, count) : (x_stored4)0;
+INLINE x_stored stored_in_a(const Problem* problem, Row row, int4 offset) {
+  const int4 place = reached(row, offset);
+  return is_in_input(problem, place) ? ((global const x_stored*)problem->a)[place.w] : 0;
 }
 
 INLINE x_stored4 fetch_a(const Problem* problem, Row row, Depth depth) {
 #if RAGGED
-  return (x_stored4)(fetch_tap(problem, row, depth.lanes[0], 1).x, fetch_tap(problem, row, depth.lanes[1], 1).x,
-                     fetch_tap(problem, row, depth.lanes[2], 1).x, fetch_tap(problem, row, depth.lanes[3], 1).x);
+  return pack_x(stored_in_a(problem, row, depth.lanes[0]), stored_in_a(problem, row, depth.lanes[1]),
+                stored_in_a(problem, row, depth.lanes[2]), stored_in_a(problem, row, depth.lanes[3]));
 #else
-  return fetch_tap(problem, row, depth.lanes[0], 4);
+  return is_in_a(problem, row, depth) ? fetch4_x(problem->a, index_in_a(row, depth), 1, 4) : (x_stored4)0;
 #endif
 }
 

@@ -28,7 +28,7 @@ KERNEL(usual_group) copy_quads(MEMORY(source), MEMORY(destination), Copy copy) {
 KERNEL(usual_group) copy_tiles(MEMORY(source), MEMORY(destination), Copy copy, int height) {
   // The extra column puts the elements of a column in different banks.
   local ELEMENT tile[transpose_tile][transpose_tile + 1];
-  int index = group_index();
+  int index = group_index(usual_group);
   const int first0 = transpose_tile * peel(&index, copy.sizes[0]);
   const int first1 = transpose_tile * peel(&index, copy.sizes[1]);
   int from = first0 * copy.source_strides[0] + first1;

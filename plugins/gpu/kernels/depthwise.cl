@@ -1,21 +1,28 @@
 // Depthwise convolution, channels-last. A work-item computes a quad of channels for PIXELS neighbours along x. The
 // weights lie as [tap][channel].
 
+/// The rows of the weights are padded, and aligned.
+INLINE w_stored4 weights_at(global const char* w, int index) {
+  return *(global const w_stored4*)element_of_w(w, index);
+}
+
 #if PIXELS > 1
+#define LINE ((PIXELS - 1) * STRIDE + WIDTH)
+
 // The neighbours' windows overlap, so a line of the input is read once for them all. That needs the WIDTH and STRIDE
-// along x as constants, and no dilation.
+// along x as constants, and no dilation. All its loads are started before the first is used.
 INLINE void add_line(float4* sums, Slide slide, int first_output, global const char* x, int x_index, int x_stride,
                      global const char* w, int w_index, int w_stride, int count) {
-  float4 weights[WIDTH];
-  UNROLL for (int tap = 0; tap < WIDTH; ++tap) weights[tap] =
-      convert_float4(load4_w(w, w_index + tap * w_stride, count));
-  UNROLL for (int step = 0; step < (PIXELS - 1) * STRIDE + WIDTH; ++step) {
+  w_stored4 weights[WIDTH];
+  x_stored4 line[LINE];
+  UNROLL for (int tap = 0; tap < WIDTH; ++tap) weights[tap] = weights_at(w, w_index + tap * w_stride);
+  UNROLL for (int step = 0; step < LINE; ++step) {
     const int at = first_output * STRIDE - slide.pad_begin + step;
-    const float4 value = is_inside(at, slide.input) ? load4_x(x, x_index + at * x_stride, count) : (float4)0;
-    UNROLL for (int pixel = 0; pixel < PIXELS; ++pixel) {
-      const int tap = step - pixel * STRIDE;
-      if (tap >= 0 && tap < WIDTH) sums[pixel] += value * weights[tap];
-    }
+    line[step] = is_inside(at, slide.input) ? fetch4_x(x, x_index + at * x_stride, 1, count) : (x_stored4)0;
+  }
+  UNROLL for (int tap = 0; tap < WIDTH; ++tap) {
+    const float4 weight = convert_float4(widen_w(weights[tap]));
+    UNROLL for (int pixel = 0; pixel < PIXELS; ++pixel) sums[pixel] += widen_x(line[pixel * STRIDE + tap]) * weight;
   }
 }
 #endif
@@ -55,7 +62,7 @@ depthwise(Window window, int images, MEMORY(x), int x_stride, MEMORY(w), int w_s
       for (int tap = 0; tap < window.x.taps; ++tap) {
         const int at = input_of(window.x, first_x, tap);
         if (at < 0) continue;
-        const float4 weight = convert_float4(load4_w(AT(w), w_index + tap * w_stride, quad.count));
+        const float4 weight = convert_float4(widen_w(weights_at(AT(w), w_index + tap * w_stride)));
         sums[0] += load4_x(AT(x), x_index + at * x_stride, quad.count) * weight;
       }
 #endif

@@ -104,7 +104,8 @@ MULTIPLIER float8 dpas(float8 sums, FactorA a, FactorB b, int side) {
   return intel_sub_group_f16_f16_matrix_mad_k16(AS_SIGNED(side == 0 ? b.lo : b.hi), as_int8(a), sums);
 #else
   ushort16 row = as_ushort16(a);
-  ALONG_K for (int k = 0; k < 16; ++k, row = row.s123456789abcdef0) sums += widen_x(row.s0123).x * row_of_b(b, side, k);
+  ALONG_K for (int k = 0; k < 16; ++k, row = row.s123456789abcdef0) sums +=
+      widen_x(as_uint2(row.s0123)).x * row_of_b(b, side, k);
   return sums;
 #endif
 }

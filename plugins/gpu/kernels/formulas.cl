@@ -26,6 +26,17 @@ INLINE float sigmoid(float x) { return 1 / (1 + exp(-x)); }
 INLINE float softplus(float x) { return fmax(x, 0) + log1p(exp(-fabs(x))); }
 INLINE float hsigmoid(float x) { return x <= -3 ? 0 : x >= 3 ? 1 : (x + 3) * (1.0f / 6); }
 
+// x Phi(x), in a fifth of the instructions that erfc takes. The polynomial is a fit of log2 Phi(-t) + t^2 / (2 ln 2).
+// The tail's relative error is under 3e-7 up to 1, 2e-6 up to 4 and 3e-5 up to 8, past which it is under 1e-15 itself.
+INLINE float gelu_erf(float x) {
+  const float t = fmin(fabs(x), 8);
+  float p = (((1.17611665e-9f * t - 5.16691969e-8f) * t + 9.87985118e-7f) * t - 1.06977268e-5f) * t + 6.99914308e-5f;
+  p = (((p * t - 2.47223274e-4f) * t - 8.10825222e-5f) * t + 7.05708424e-3f) * t - 5.25200628e-2f;
+  p = ((p * t + 0.262152761f) * t - 1.15110707f) * t - 1;
+  const float tail = exp2(p - 0.5f * M_LOG2E_F * x * x);
+  return x * (x < 0 ? tail : 1 - tail);
+}
+
 // (1 + tanh(u)) / 2 = sigmoid(2 u), which does not cancel for a negative u.
 INLINE float gelu_tanh(float x) { return x * sigmoid(M_2_SQRTPI_F * M_SQRT2_F * (x + 0.044715f * x * x * x)); }
 

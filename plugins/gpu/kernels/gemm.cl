@@ -16,35 +16,31 @@ INLINE int b_column(int load) { return 4 * (B_TRANSPOSED ? b_quad(load) / gemm_d
 
 KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
   local Slabs slabs;
-  const Share share = own_share(&gemm, TILE_M, TILE_N);
-  const Problem problem = problem_at(share.problem, OPERAND_ARGUMENTS);
-  const int first = share.slice * gemm.slice_depth;
-  const int last = min(first + gemm.slice_depth, problem.k);
-
-  // Rows past the end repeat the last one, and their sums are dropped.
+  const Share share = own_share(&gemm, TILE_GROUP, TILE_M, TILE_N, OPERAND_ARGUMENTS);
+  const Problem* problem = &share.problem;
   Row rows[A_LOADS];
-  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_at(&problem, min(share.first_row + a_row(i), gemm.m - 1));
+  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_of_tile(&gemm, &share, a_row(i));
   Sums sums;
   clear(&sums);
 
   // A pass fetches the slab at k and multiplies the one before it.
-  KEEP_ROLLED for (int k = first;; k += gemm_depth) {
+  KEEP_ROLLED for (int k = share.first_k;; k += gemm_depth) {
     x_stored4 a[A_LOADS];
     b_stored4 b[B_LOADS];
-    const int fetched = k < last ? k : problem.k;
-    const Depth depth = depth_at(&problem, fetched + a_depth());
-    UNROLL for (int i = 0; i < A_LOADS; ++i) a[i] = fetch_a(&problem, rows[i], depth);
+    const int fetched = k < share.last_k ? k : problem->k;
+    const Depth depth = depth_at(problem, fetched + a_depth());
+    UNROLL for (int i = 0; i < A_LOADS; ++i) a[i] = fetch_a(problem, rows[i], depth);
     UNROLL for (int i = 0; i < B_LOADS; ++i) {
-      b[i] = fetch_b(&problem, fetched + b_depth(i), share.first_column + b_column(i), has_b(i) ? gemm.n : 0);
+      b[i] = fetch_b(problem, fetched + b_depth(i), share.first_column + b_column(i), has_b(i) ? gemm.n : 0);
     }
-    if (k > first) multiply(&slabs, &sums);
-    if (k >= last) break;
+    if (k > share.first_k) multiply(&slabs, &sums);
+    if (k >= share.last_k) break;
 
     SYNCHRONIZE();
     UNROLL for (int i = 0; i < A_LOADS; ++i) stage_a(&slabs, a_row(i), a_depth(), widen_x(a[i]));
     UNROLL for (int i = 0; i < B_LOADS; ++i) {
       if (!has_b(i)) continue;
-      const Grade grade = grade_at(&problem, k + b_depth(i), share.first_column + b_column(i), gemm.n);
+      const Grade grade = grade_at(problem, k + b_depth(i), share.first_column + b_column(i), gemm.n);
       stage_b(&slabs, b_depth(i), b_column(i), value_of_b(b[i], grade));
     }
     SYNCHRONIZE();
@@ -52,7 +48,7 @@ KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
 
   KEEP_ROLLED for (int i = 0; i < ITEM_M; ++i) {
     UNROLL for (int j = 0; j < ITEM_N / 4; ++j) {
-      deliver(&gemm, &share, &problem, share.first_row + row_of_sum(i), 0, share.first_column + column_of_sum(j),
+      deliver(&gemm, &share, share.first_row + row_of_sum(i), 0, share.first_column + column_of_sum(j),
               &sums.quads[0][j], 1, AT(parts), OUTPUT_ARGUMENTS);
     }
     drop_first_row(&sums);

@@ -1,34 +1,46 @@
 // Where the sums of a matrix product go: to the output, or if k is sliced to `parts`, which sum_parts adds up in order.
 //
-// The operands' file (matmul.cl or convolution.cl) comes before this one. It defines OPERAND_PARAMETERS and:
-//   Problem problem_at(index, OPERAND_ARGUMENTS)   one product of the launch, with members a, b, their strides, k and
-//   first_column Row row_at(problem, m), Depth depth_at(problem, k)   the two halves of an address in A, each worked
-//   out once x_stored4 fetch_a(problem, row, depth)         A[m][k .. k + 3], and zeros past the end of k bool
-//   a_has_runs(problem)                       whether A[m][8 i .. 8 i + 7] are always neighbours, or all zero int
-//   index_in_a(problem, row, depth)            where A[m][k] lies; negative if it is zero int output_row(problem, m)
-//   negative if the row is not wanted
+// The operands' file (matmul.cl or convolution.cl) comes before this one. It defines OPERAND_PARAMETERS, and:
+// - Problem problem_at(index, OPERAND_ARGUMENTS): one product of the launch, with a, b, strides, k and first_column.
+// - Row row_at(problem, m) and Depth depth_at(problem, k): the halves of an address in A, each worked out once.
+// - x_stored4 fetch_a(problem, row, depth): A[m][k .. k + 3], and zeros past the end of k.
+// - bool a_has_runs(problem): whether A[m][8 i .. 8 i + 7] are always neighbours, or all zero.
+// - bool is_in_a(problem, row, depth) and uint index_in_a(row, depth): whether A[m][k] is stored, and if so where.
+// - int output_row(problem, m): negative if the row is not wanted.
 
 #define GEMM_PARAMETERS Gemm gemm, MEMORY(parts), OPERAND_PARAMETERS, OUTPUT_PARAMETERS
 
-/// A work-group's share of the launch.
+/// A work-group's share of the launch: one tile of one problem, over the slice [first_k, last_k).
 typedef struct {
+  Problem problem;
   int first_row;
   int first_column;
-  int slice;
-  int problem;
+  int first_k;
+  int last_k;
+  /// Its matrix in `parts`, which lie as [problem][slice].
+  int part;
 } Share;
 
 // Neighbouring groups take the same rows, so that A is read from memory once and then from the cache.
-INLINE Share own_share(const Gemm* gemm, int rows, int columns) {
-  int index = group_index();
-  const int first_column = columns * peel(&index, gemm->column_tiles);
-  const int first_row = rows * peel(&index, gemm->row_tiles);
-  const int slice = peel(&index, gemm->slices);
-  return (Share){first_row, first_column, slice, index};
+INLINE Share own_share(const Gemm* gemm, int group_size, int rows, int columns, OPERAND_PARAMETERS) {
+  Share share;
+  int index = group_index(group_size);
+  share.first_column = columns * peel(&index, gemm->column_tiles);
+  share.first_row = rows * peel(&index, gemm->row_tiles);
+  share.part = index;
+  share.first_k = gemm->slice_depth * peel(&index, gemm->slices);
+  share.problem = problem_at(index, OPERAND_ARGUMENTS);
+  share.last_k = min(share.first_k + gemm->slice_depth, share.problem.k);
+  return share;
 }
 
-INLINE int part_index(const Gemm* gemm, int problem, int slice, int m, int n) {
-  return ((problem * gemm->slices.value + slice) * gemm->m + m) * ((gemm->n + 3) & ~3) + n;
+/// Rows past the end repeat the last one, and their sums are dropped.
+INLINE Row row_of_tile(const Gemm* gemm, const Share* share, int row) {
+  return row_at(&share->problem, min(share->first_row + row, gemm->m - 1));
+}
+
+INLINE global float4* quad_in_parts(const Gemm* gemm, global char* parts, int part, int m, int n) {
+  return (global float4*)parts + ((part * gemm->m + m) * ((gemm->n + 3) >> 2) + (n >> 2));
 }
 
 enum { most_delivered = 4 };
@@ -55,16 +67,15 @@ INLINE void store_results(const Gemm* gemm, const Problem* problem, int m, int s
   }
 }
 
-INLINE void deliver(const Gemm* gemm, const Share* share, const Problem* problem, int m, int step, int n,
-                    const float4* sums, int count, global char* parts, OUTPUT_PARAMETERS) {
+INLINE void deliver(const Gemm* gemm, const Share* share, int m, int step, int n, const float4* sums, int count,
+                    global char* parts, OUTPUT_PARAMETERS) {
   if (m >= gemm->m || n >= gemm->n) return;
   if (gemm->slices.value == 1) {
-    store_results(gemm, problem, m, step, n, sums, count, OUTPUT_ARGUMENTS);
+    store_results(gemm, &share->problem, m, step, n, sums, count, OUTPUT_ARGUMENTS);
     return;
   }
   UNROLL for (int i = 0; i < most_delivered; ++i) {
-    if (i >= count || m + i * step >= gemm->m) continue;
-    *(global float4*)((global float*)parts + part_index(gemm, share->problem, share->slice, m + i * step, n)) = sums[i];
+    if (i < count && m + i * step < gemm->m) *quad_in_parts(gemm, parts, share->part, m + i * step, n) = sums[i];
   }
 }
 
@@ -75,7 +86,7 @@ KERNEL(usual_group) sum_parts(Divisor quads, Divisor rows, GEMM_PARAMETERS) {
   if (index >= gemm.problems) return;
   float4 sum = 0;
   _Pragma("unroll 4") for (int slice = 0; slice < gemm.slices.value; ++slice) {
-    sum += *(global const float4*)((global const float*)AT(parts) + part_index(&gemm, index, slice, m, n));
+    sum += *quad_in_parts(&gemm, AT(parts), index * gemm.slices.value + slice, m, n);
   }
   const Problem problem = problem_at(index, OPERAND_ARGUMENTS);
   store_results(&gemm, &problem, m, 0, n, &sum, 1, OUTPUT_ARGUMENTS);

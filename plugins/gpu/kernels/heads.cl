@@ -22,8 +22,8 @@ typedef struct {
   int first_column;
 } Head;
 
-INLINE Head own_head(int queries, int values, ATTENTION_PARAMETERS) {
-  int batch = group_index();
+INLINE Head own_head(int group_size, int queries, int values, ATTENTION_PARAMETERS) {
+  int batch = group_index(group_size);
   const int first_value = values * peel(&batch, p.value_tiles);
   const int first_query = queries * peel(&batch, p.query_tiles);
   const int head = peel(&batch, p.heads);

@@ -41,36 +41,14 @@ KERNEL(usual_group) make_keys(Indexing p, MEMORY(indices), MEMORY(keys), MEMORY(
   ((global ulong*)AT(keys))[item] = upsample((uint)block, (uint)item);
 }
 
-/// The first position in the sorted range [low, high) whose key is not less than `key`.
-INLINE uint lower_bound(global const ulong* keys, uint low, uint high, ulong key) {
-  while (low < high) {
-    const uint middle = (low + high) / 2;
-    keys[middle] < key ? (low = middle + 1) : (high = middle);
-  }
-  return low;
-}
-
-// Merges each `merged_runs` sorted runs into one: a key's place is the number of keys in them that are less.
-KERNEL(usual_group) merge_runs(int count, int run, MEMORY(from), MEMORY(to)) {
-  const uint position = get_global_id(0);
-  if (position >= count) return;
-  global const ulong* keys = (global const ulong*)AT(from);
-  const uint first = position / run / merged_runs * merged_runs * run;
-  uint place = first;
-  for (uint start = first, i = 0; i < merged_runs && start < count; start += run, ++i) {
-    place += lower_bound(keys, start, min(start + run, (uint)count), keys[position]) - start;
-  }
-  ((global ulong*)AT(to))[place] = keys[position];
-}
-
 KERNEL(usual_group)
 scatter(Indexing p, int count, MEMORY(keys), MEMORY(x), MEMORY(updates), MEMORY(result)) {
   int block = get_global_id(0);
   if (block >= count) return;
   const int inner = peel(&block, p.length);
   global const ulong* keys = (global const ulong*)AT(keys);
-  const uint last = lower_bound(keys, 0, p.items, upsample(block + 1U, 0U));
-  const uint first = REPLACES ? max(last, 1U) - 1 : lower_bound(keys, 0, last, upsample((uint)block, 0U));
+  const uint last = lower_bound(keys, 0, p.items, upsample(block + 1U, 0U), 0);
+  const uint first = REPLACES ? max(last, 1U) - 1 : lower_bound(keys, 0, last, upsample((uint)block, 0U), 0);
   x_value x = load_x(AT(x), get_global_id(0));
   int terms = USES_OLD_VALUE;
   for (uint i = first; i < last && keys[i] >> 32 == block; ++i, ++terms) {

@@ -21,7 +21,7 @@ INLINE Part own_part(const Lines* lines) {
   const int member = (item >> lines->side_bits) & ((1 << lines->team_bits) - 1);
   const int team_shift = lines->side_bits + lines->team_bits;
   const int width = runs_along(lines) ? 4 : 1;
-  int index = group_index();
+  int index = group_index(usual_group);
   Part part;
   part.inner = 4 * ((peel(&index, lines->side_groups) << lines->side_bits) + (item & ((1 << lines->side_bits) - 1)));
   part.outer = index * (usual_group >> team_shift) + (item >> team_shift);

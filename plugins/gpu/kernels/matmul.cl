@@ -32,7 +32,8 @@ INLINE Row row_at(const Problem* problem, int m) { return A_TRANSPOSED ? m : m *
 INLINE Depth depth_at(const Problem* problem, int k) { return k; }
 
 INLINE bool a_has_runs(const Problem* problem) { return !A_TRANSPOSED && problem->k % 8 == 0; }
-INLINE int index_in_a(const Problem* problem, Row row, Depth k) { return k < problem->k ? row + k : -1; }
+INLINE bool is_in_a(const Problem* problem, Row row, Depth k) { return k < problem->k; }
+INLINE uint index_in_a(Row row, Depth k) { return row + k; }
 
 INLINE x_stored4 fetch_a(const Problem* problem, Row row, Depth k) {
   if (k >= problem->k) return 0;

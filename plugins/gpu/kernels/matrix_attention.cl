@@ -21,14 +21,14 @@ INLINE void stage(local uint4* slab, int slab_rows, global const char* matrix, i
   if (columns % 8 == 0 && has_aligned_runs(matrix, stride)) {
     UNROLL FOR_RUNS(row, run, slab_rows) {
       const bool exists = first + (int)row < rows && 8 * run < columns;
-      copy_run(slab + run_index(row, run, RUNS), matrix, exists ? (int)((first + row) * stride + 8 * run) : -1);
+      copy_run(slab + run_index(row, run, RUNS), matrix, (first + row) * stride + 8 * run, exists);
     }
   } else {
     KEEP_ROLLED FOR_RUNS(row, run, slab_rows) {
       const int index = (first + row) * stride + 8 * run;
       const int count = first + (int)row < rows ? columns - 8 * (int)run : 0;
       slab[run_index(row, run, RUNS)] =
-          as_uint4((ushort8)(fetch4_x(matrix, index, 1, count), fetch4_x(matrix, index + 4, 1, count - 4)));
+          (uint4)(fetch4_x(matrix, index, 1, count), fetch4_x(matrix, index + 4, 1, count - 4));
     }
   }
   commit_copies();
@@ -70,7 +70,7 @@ MATRIX_KERNEL(GROUP) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
   } memory;
   local uint4 exchange[EMULATED ? GROUP : 1];
   local int flag;
-  const Head head = own_head(matrix_attention_queries, DEPTH, ATTENTION_ARGUMENTS);
+  const Head head = own_head(GROUP, matrix_attention_queries, DEPTH, ATTENTION_ARGUMENTS);
   const int warp_row = own_warp() * FRAGMENT_ROWS;
 
   PerRow largest = -FLT_MAX;

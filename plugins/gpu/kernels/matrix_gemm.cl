@@ -29,18 +29,19 @@ INLINE void stage_a(local uint4* slab, const Problem* problem, const Row* rows, 
   const Depth depth = depth_at(problem, first_k + 8 * run);
   if (a_has_runs(problem) && has_aligned_runs(problem->a, problem->a_stride)) {
     UNROLL for (int i = 0; i < A_LOADS; ++i) {
-      copy_run(slab + run_index(a_row(i), run, A_RUNS), problem->a, index_in_a(problem, rows[i], depth));
+      copy_run(slab + run_index(a_row(i), run, A_RUNS), problem->a, index_in_a(rows[i], depth),
+               is_in_a(problem, rows[i], depth));
     }
     return;
   }
   const Depth further = depth_at(problem, first_k + 8 * run + 4);
   UNROLL for (int i = 0; i < A_LOADS; ++i) {
     slab[run_index(a_row(i), run, A_RUNS)] =
-        as_uint4((ushort8)(fetch_a(problem, rows[i], depth), fetch_a(problem, rows[i], further)));
+        (uint4)(fetch_a(problem, rows[i], depth), fetch_a(problem, rows[i], further));
   }
 }
 
-INLINE ushort4 quad_of_b(const Problem* problem, int k, int n, int columns) {
+INLINE x_stored4 quad_of_b(const Problem* problem, int k, int n, int columns) {
   return narrow_x(value_of_b(fetch_b(problem, k, n, columns), grade_at(problem, k, n, columns)));
 }
 
@@ -58,10 +59,9 @@ INLINE void stage_b(local uint4* slab, const Problem* problem, int first_k, int 
     statement;                                                       \
   }
   if (copies) {
-    UNROLL FOR_B_RUNS(copy_run(place, problem->b, k < problem->k && n < columns ? k * problem->b_stride + n : -1))
+    UNROLL FOR_B_RUNS(copy_run(place, problem->b, (uint)k * problem->b_stride + n, k < problem->k && n < columns))
   } else {
-    UNROLL FOR_B_RUNS(*place =
-                          as_uint4((ushort8)(quad_of_b(problem, k, n, columns), quad_of_b(problem, k, n + 4, columns))))
+    UNROLL FOR_B_RUNS(*place = (uint4)(quad_of_b(problem, k, n, columns), quad_of_b(problem, k, n + 4, columns)))
   }
 }
 
@@ -84,30 +84,26 @@ MATRIX_KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
     Slabs ring[STAGES];
     float4 band[BAND_ROWS][BAND_PITCH / 4];
   } memory;
-  const Share share = own_share(&gemm, TILE_M, TILE_N);
-  const Problem problem = problem_at(share.problem, OPERAND_ARGUMENTS);
-  const int first = share.slice * gemm.slice_depth;
-  const int last = min(first + gemm.slice_depth, problem.k);
-
-  // Rows past the end repeat the last one, and their sums are dropped.
+  const Share share = own_share(&gemm, TILE_GROUP, TILE_M, TILE_N, OPERAND_ARGUMENTS);
+  const Problem* problem = &share.problem;
   Row rows[A_LOADS];
-  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_at(&problem, min(share.first_row + (int)a_row(i), gemm.m - 1));
+  UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_of_tile(&gemm, &share, a_row(i));
   Sums sums[BANDS][ACROSS];
   REPEAT(i, BANDS, REPEAT(j, ACROSS, sums[i][j] = 0));
 
   // A pass asks for the slab at k, into the buffer that the last pass multiplied, and multiplies the oldest one.
   const int lead = (STAGES - 1) * TILE_K;
   int newest = 0;
-  KEEP_ROLLED for (int k = first; k < last + lead; k += TILE_K) {
+  KEEP_ROLLED for (int k = share.first_k; k < share.last_k + lead; k += TILE_K) {
     AWAIT_COPIES(STAGES_IN_FLIGHT);
     SYNCHRONIZE();
-    if (k < last) {
-      stage_a(memory.ring[newest].a, &problem, rows, k);
-      stage_b(memory.ring[newest].b, &problem, k, share.first_column, gemm.n);
+    if (k < share.last_k) {
+      stage_a(memory.ring[newest].a, problem, rows, k);
+      stage_b(memory.ring[newest].b, problem, k, share.first_column, gemm.n);
     }
     commit_copies();
     newest = newest + 1 < STAGES ? newest + 1 : 0;
-    if (k >= first + lead) multiply(&memory.ring[newest], sums);
+    if (k >= share.first_k + lead) multiply(&memory.ring[newest], sums);
   }
 
   // The sums go through local memory, so that the epilogue reads and writes whole rows.
@@ -123,7 +119,7 @@ MATRIX_KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
       const int row = done + (uint)get_local_id(0) / (TILE_N / 4);
       float4 quads[most_delivered];
       UNROLL for (int i = 0; i < most_delivered; ++i) quads[i] = memory.band[row + i * step][quad];
-      deliver(&gemm, &share, &problem, top + row, step, share.first_column + 4 * quad, quads, most_delivered, AT(parts),
+      deliver(&gemm, &share, top + row, step, share.first_column + 4 * quad, quads, most_delivered, AT(parts),
               OUTPUT_ARGUMENTS);
     }
   }

@@ -5,7 +5,7 @@ KERNEL(usual_group) scan(int lines, int middle, Divisor inner, int team, MEMORY(
   local x_value totals[usual_group];
   const int side_by_side = usual_group / team;
   const int member = get_local_id(0) / side_by_side;
-  int outer = group_index() * side_by_side + get_local_id(0) % side_by_side;
+  int outer = group_index(usual_group) * side_by_side + get_local_id(0) % side_by_side;
   const int stretch = (middle + team - 1) / team;
   const int first = member * stretch;
   const int last = outer < lines ? min(first + stretch, middle) : 0;

@@ -40,22 +40,22 @@ INLINE local const uint4* run_at(Place place, uint row, uint run) {
 INLINE uint own_lane() { return (uint)get_local_id(0) % LANES; }
 INLINE uint own_warp() { return (uint)get_local_id(0) / LANES; }
 
-INLINE uint4 narrow8(float8 x) { return as_uint4((ushort8)(narrow_x(x.lo), narrow_x(x.hi))); }
-INLINE float8 widen8(ushort8 bits) { return (float8)(widen_x(bits.lo), widen_x(bits.hi)); }
+INLINE uint4 narrow8(float8 x) { return (uint4)(narrow_x(x.lo), narrow_x(x.hi)); }
+INLINE float8 widen8(ushort8 bits) { return (float8)(widen_x(as_uint2(bits.lo)), widen_x(as_uint2(bits.hi))); }
 
 INLINE bool has_aligned_runs(global const char* matrix, int stride) {
   return (size_t)matrix % 16 == 0 && stride % 8 == 0;
 }
 
-// copy_run copies the aligned run that starts at element `index`, or zeros if that is negative. The copies between two
+// copy_run copies the aligned run that starts at element `index` if it `exists`, and else zeros. The copies between two
 // calls of commit_copies are a batch, and AWAIT_COPIES leaves at most `pending` of the work-item's latest on their way.
 #if COPIES_ASYNCHRONOUSLY && !EMULATED
 
-INLINE void copy_run(local uint4* run, global const char* matrix, int index) {
-  __asm__ volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+// Left to the compiler, the address takes four instructions.
+INLINE void copy_run(local uint4* run, global const char* matrix, uint index, bool exists) {
+  __asm__ volatile("{ .reg .u64 from; mad.wide.u32 from, %2, 2, %1; cp.async.cg.shared.global [%0], [from], 16, %3; }"
                    :
-                   : "r"((uint)(size_t)run), "l"((ulong)((global const ushort*)matrix + max(index, 0))),
-                     "r"(index < 0 ? 0 : 16)
+                   : "r"((uint)(size_t)run), "l"((ulong)matrix), "r"(index), "r"(exists ? 16 : 0)
                    : "memory");
 }
 INLINE void commit_copies() { __asm__ volatile("cp.async.commit_group;" : : : "memory"); }
@@ -64,8 +64,8 @@ INLINE void commit_copies() { __asm__ volatile("cp.async.commit_group;" : : : "m
 
 #else
 
-INLINE void copy_run(local uint4* run, global const char* matrix, int index) {
-  *run = index < 0 ? (uint4)0 : *(global const uint4*)((global const ushort*)matrix + index);
+INLINE void copy_run(local uint4* run, global const char* matrix, uint index, bool exists) {
+  *run = exists ? *(global const uint4*)((global const ushort*)matrix + index) : (uint4)0;
 }
 INLINE void commit_copies() {}
 #define AWAIT_COPIES(pending)
