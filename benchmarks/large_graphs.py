@@ -1,5 +1,6 @@
 """Times reading, compiling and a first run for graphs of 10,000 and 100,000 nodes, in several forms."""
 
+import statistics
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -66,7 +67,8 @@ def start_ms(form: Callable[[Builder, int], str], nodes: int) -> float:
     body = helper.make_graph(graph.nodes, form.__name__, ports[0], ports[1], graph.weights)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(helper.make_model(body, opset_imports=[helper.make_opsetid("", 17)]), Path(folder, "model.onnx"))
-        return engines.run("Tannin", Path(folder, "model.onnx"), [[np.ones((4, WIDTH), np.float32)]]).start_ms
+        inputs = [[np.ones((4, WIDTH), np.float32)]]
+        return statistics.median(engines.run("Tannin", Path(folder, "model.onnx"), inputs).start_ms for _ in range(3))
 
 
 def main() -> None:
