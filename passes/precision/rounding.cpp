@@ -187,7 +187,7 @@ class Rounding {
     for (const ir::Output& output : node.outputs) {
       for (const ir::Use& use : output.uses) {
         most = std::max(most, demand_of(*use.node));
-        is_residual = is_residual || is_elementwise(*use.node->op);
+        is_residual = is_residual || (is_elementwise(*use.node->op) && !use.node->is("Multiply"));
       }
     }
     if (most == Demand::firm || (most == Demand::idle && !is_residual)) demands_[&node] = most;

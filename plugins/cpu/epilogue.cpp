@@ -38,6 +38,11 @@ bool wants_program(const SinkSteps& found, element::Type type) {
          (type != element::f32 || std::ranges::any_of(found.steps, is_narrow));
 }
 
+SinkSteps steps_in(const ir::Chain& chain, const Operands& operands) {
+  return sink_steps_of(
+      chain, {ir::to_dims(operands.outputs[0]->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
+}
+
 size_t end_of(std::span<const SinkStep> steps) { return steps.empty() ? 0 : steps.back().end; }
 
 }  // namespace
@@ -59,10 +64,14 @@ std::optional<int> Epilogue::overwritable_input(const ir::Node& node) {
   return residual != found.steps.end() && is_read_first ? std::optional(residual->residual->index) : std::nullopt;
 }
 
-Epilogue::Epilogue(Job& job, const Operands& operands, bool allows_program) : target_(operands.outputs[0]) {
-  const ir::Chain& chain = operands.call.node().epilogue;
-  const SinkSteps found = sink_steps_of(
-      chain, {ir::to_dims(target_->sizes), [&](int i) { return ir::to_dims(operands.inputs[i]->sizes); }});
+bool Epilogue::is_one_pass(const ir::Chain& chain, const Operands& operands) {
+  const SinkSteps found = steps_in(chain, operands);
+  return wants_program(found, operands.outputs[0]->type) || end_of(formula_in(found.steps)) == chain.size();
+}
+
+Epilogue::Epilogue(Job& job, const Operands& operands, const ir::Chain& chain, bool allows_program)
+    : target_(operands.outputs[0]) {
+  const SinkSteps found = steps_in(chain, operands);
   if (allows_program && wants_program(found, target_->type)) {
     use_program(found.steps, operands);
   } else {

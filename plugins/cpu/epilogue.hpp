@@ -17,8 +17,13 @@ class Epilogue {
   /// The input, if any, whose every element is read just before the same element of the output is first written.
   static std::optional<int> overwritable_input(const ir::Node& node);
 
+  /// Whether the sink would apply all of it.
+  static bool is_one_pass(const ir::Chain& chain, const Operands& operands);
+
   /// Without `allows_program`, the sink holds floats.
-  Epilogue(Job& job, const Operands& operands, bool allows_program = true);
+  Epilogue(Job& job, const Operands& operands, bool allows_program = true)
+      : Epilogue(job, operands, operands.call.node().epilogue, allows_program) {}
+  Epilogue(Job& job, const Operands& operands, const ir::Chain& chain, bool allows_program);
   Epilogue(const Epilogue&) = delete;
 
   /// Only valid while running.

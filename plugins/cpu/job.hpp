@@ -117,6 +117,11 @@ T* data_of(const View& view) {
   return reinterpret_cast<T*>(view.buffer->host() + view.offset);
 }
 
+/// From this row and column on. Only valid while running.
+inline simd::Rows rows_of(const View& view, int64_t row, int64_t column = 0) {
+  return {data_of<std::byte>(view) + (row * view.row_stride + column) * view.type.size(), view.row_stride, view.type};
+}
+
 /// How far ahead to fetch a tensor that is gone through in order: at least `least` rows, or none if it is small. Such a
 /// one is in cache, and fetching past a thread's own part would take lines from its neighbour.
 inline int64_t rows_ahead(const View& view, int64_t least = 1) {

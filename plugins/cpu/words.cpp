@@ -28,7 +28,7 @@ bool can_multiply(const ir::Call& call, int64_t depth) {
   const element::Type rows = call.input(0).type;
   const ir::Fact& weights = call.input(1);
   if (rows == element::f32) return weights.type == element::f32;
-  if (!call.node().widens_inputs || !is_readable(rows) || !weights.constant) return false;
+  if (!takes_widened(call) || !weights.constant) return false;
   // So many products of bytes cannot overflow 32 bits.
   constexpr int64_t most_bytes = 1 << 16;
   return rows == element::u8 ? weights.type == element::i8 && depth <= most_bytes : weights.type == rows;

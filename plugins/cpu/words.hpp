@@ -32,6 +32,11 @@ inline bool is_readable(element::Type type) {
          (type == element::u8 && simd::multiplies_bytes);
 }
 
+/// Whether the first input is such a tensor, of known rank, which the op reads as f32.
+inline bool takes_widened(const ir::Call& call) {
+  return call.node().widens_inputs && is_readable(call.input(0).type) && call.input(0).shape;
+}
+
 /// Whether the GEMM kernel has the arithmetic for a product's two operands, with sums of so many terms.
 bool can_multiply(const ir::Call& call, int64_t depth);
 

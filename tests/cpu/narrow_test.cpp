@@ -91,19 +91,21 @@ TEST_P(Narrow, ConvolutionsAreRight) {
 }
 
 TEST_P(Narrow, TensorsPassBetweenLayersOfEveryKind) {
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < 81; ++seed) {
     Net net(seed, GetParam());
     const int64_t channels = net.of({9, 16, 33, 70});
     const Term x = net.narrow(
         net.epilogue(net.convolve(net.input({1, 12, 11, net.between(9, 19)}), 1, channels, net.of({1, 3}), 1), 1));
     const ir::Attributes window{{"kernel", Ints{3, 3}}, {"pads_begin", Ints{1, 1}}, {"pads_end", Ints{1, 1}}};
     const Term y = [&] {
-      switch (seed % 7) {
+      switch (seed % 9) {
         case 0: return net.epilogue(net.convolve(x, channels, 1, net.of({3, 5}), net.between(1, 2)), 1);
         case 1: return x.apply("MaxPool", {}, window);
         case 2: return x.apply("AvgPool", {}, window);
         case 3: return ir::concat({x.slice(1, 1, 8), x}, 1);
         case 4: return x.apply("MVN", {x.ints({2, 3})}, {{"eps", 1e-5}});
+        case 5: return x.reduce("ReduceMean", {2, 3}, true).apply("Sigmoid") * x;
+        case 6: return net.epilogue(ir::concat({x, net.narrow(net.convolve(x, 1, 8, 1, 1))}, 1), 1);
         default: return (net.narrow(net.convolve(x, 1, channels, net.of({1, 3}), 1)) + x).apply("Relu");
       }
     }();

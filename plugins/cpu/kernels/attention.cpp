@@ -237,12 +237,11 @@ class AttentionJob final : public Job {
 
 bool supports(const ir::Call& call) {
   if (!call.node().is("Attention")) return false;
-  const element::Type type =
-      call.input(0).type == element::bf16 && call.node().widens_inputs ? element::bf16 : element::f32;
+  const element::Type type = takes_widened(call) ? element::bf16 : element::f32;
   for (int i = 0; i < call.input_count(); ++i) {
     if (call.input(i).type != (i < 3 ? type : element::f32) || !call.input(i).shape) return false;
   }
-  return is_readable(type);
+  return true;
 }
 
 }  // namespace

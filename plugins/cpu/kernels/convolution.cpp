@@ -21,9 +21,7 @@ bool joins_taps(const ir::Convolution& c, element::Type type) {
 bool can_read(const ir::Call& call, const ir::Convolution& c) {
   const element::Type type = call.input(0).type;
   if (type == element::f32) return call.input(1).type == type;
-  if (has_small_groups(c))
-    return call.node().widens_inputs && is_readable(type) &&
-           (call.input(1).constant || call.input(1).type == element::f32);
+  if (has_small_groups(c)) return takes_widened(call) && (call.input(1).constant || call.input(1).type == element::f32);
   const bool has_few_channels =
       (type == element::bf16 && c.inputs < 8 && !joins_taps(c, type)) || (c.taps() > 1 && 4 * c.outputs <= simd::lanes);
   // Each phase of a transposed convolution would need the sums of its own weights.

@@ -72,10 +72,9 @@ class NormalizeJob final : public Job {
     part_statistics_ = reserve_shared(n_.outer * parts_ * 2 * channels_);
     statistics_ = reserve_shared(n_.outer * 2 * channels_);
     const double part_cycles = 3.0 * n_.middle / parts_ * vectors_in(channels_);
-    const int64_t widened = input_.type == element::f32 ? 0 : ceil_div(n_.middle, parts_) * channels_;
-    const auto add = [=, this](int64_t count, double cycles, void (NormalizeJob::*run)(int64_t, float*) const) {
-      add_loop(count, cycles, widened, [=, this](Range items, float* scratch) {
-        for (int64_t item = items.first; item < items.last; ++item) (this->*run)(item, scratch);
+    const auto add = [this](int64_t count, double cycles, void (NormalizeJob::*run)(int64_t) const) {
+      add_loop(count, cycles, 0, [=, this](Range items, float*) {
+        for (int64_t item = items.first; item < items.last; ++item) (this->*run)(item);
       });
     };
     add(n_.outer * parts_, part_cycles, &NormalizeJob::measure_part);
@@ -83,35 +82,23 @@ class NormalizeJob final : public Job {
     add(n_.outer * parts_, part_cycles, &NormalizeJob::normalize_part);
   }
 
-  Range rows_of(int64_t part) const {
+  Range rows_in(int64_t part) const {
     const Range rows = part_of(n_.middle, parts_, part % parts_);
     return {part / parts_ * n_.middle + rows.first, part / parts_ * n_.middle + rows.last};
   }
 
-  simd::Matrix floats_of(Range rows, float* scratch) const {
-    if (input_.type == element::f32) return {data_of(input_) + rows.first * input_.row_stride, input_.row_stride};
-    const int64_t together = input_.is_dense() ? rows.size() : 1;
-    for (int64_t row = 0; row < rows.size(); row += together) {
-      simd::to_floats(input_.type,
-                      data_of<std::byte>(input_) + (rows.first + row) * input_.row_stride * input_.type.size(),
-                      together * channels_, scratch + row * channels_);
-    }
-    return {scratch, channels_};
-  }
-
-  void measure_part(int64_t part, float* scratch) const {
-    const Range rows = rows_of(part);
-    const simd::Matrix x = floats_of(rows, scratch);
+  void measure_part(int64_t part) const {
+    const Range rows = rows_in(part);
     float* means = shared(part_statistics_) + part * 2 * channels_;
     const auto count = static_cast<float>(rows.size());
     const simd::Matrix quotient[] = {{means}, {&count, 0, true}};
-    simd::fold_columns(Fold::sum, x, n_.subtract_mean ? rows.size() : 0, channels_, means);
+    simd::fold_columns(Fold::sum, rows_of(input_, rows.first), n_.subtract_mean ? rows.size() : 0, channels_, means);
     simd::loop_of(ir::Formula::divide)(quotient, 1, channels_, means, 0);
-    simd::fold_columns(Fold::squares, x, rows.size(), channels_, means + channels_, means);
+    simd::fold_columns(Fold::squares, rows_of(input_, rows.first), rows.size(), channels_, means + channels_, means);
   }
 
   // sum (x - m)^2 = the sum over the parts of (their own squares + their count * (their mean - m)^2)
-  void join_parts(int64_t item, float* /*scratch*/) const {
+  void join_parts(int64_t item) const {
     const int64_t outer = item / n_.groups;
     const int64_t first = item % n_.groups * n_.group_size;
     const auto sum_over_parts = [&](const auto& term) {
@@ -133,10 +120,10 @@ class NormalizeJob final : public Job {
     std::fill_n(statistics + channels_, n_.group_size, factor_of(squares));
   }
 
-  void normalize_part(int64_t part, float* scratch) const {
-    const Range rows = rows_of(part);
+  void normalize_part(int64_t part) const {
+    const Range rows = rows_in(part);
     const float* statistics = shared(statistics_) + part / parts_ * 2 * channels_;
-    simd::standardize(floats_of(rows, scratch), rows.size(), channels_, {statistics}, {statistics + channels_},
+    simd::standardize(rows_of(input_, rows.first), rows.size(), channels_, {statistics}, {statistics + channels_},
                       epilogue_.sink().from(rows.first, 0));
     epilogue_.finish({rows.first, rows.size(), {0, channels_}});
   }
@@ -151,10 +138,8 @@ class NormalizeJob final : public Job {
 };
 
 bool supports(const ir::Call& call) {
-  if (!call.node().is("Normalize") || !call.input(0).shape) return false;
-  const element::Type type = call.input(0).type;
-  return type == element::f32 ||
-         (call.node().widens_inputs && is_readable(type) && call.attributes().integer("groups") > 1);
+  return call.node().is("Normalize") &&
+         (takes_floats(call) || (takes_widened(call) && call.attributes().integer("groups") > 1));
 }
 
 }  // namespace

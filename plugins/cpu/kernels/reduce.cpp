@@ -2,6 +2,7 @@
 
 #include "ir/ops/reduction.hpp"
 #include "plugins/cpu/family.hpp"
+#include "plugins/cpu/words.hpp"
 
 namespace tannin::cpu {
 namespace {
@@ -36,37 +37,39 @@ class ReduceJob final : public Job {
     const auto from_input = [&input] { return data_of(input); };
     const auto to_output = [&output] { return data_of(output); };
     if (parts <= 1) {
-      add_fold(fold, extents, 1, from_input, to_output, true);
+      add_fold(fold, extents, 1, input.type, from_input, to_output, true);
       return;
     }
     const auto partials = [this, offset = reserve_shared(extents.outer * parts * extents.inner)] {
       return shared(offset);
     };
-    add_fold(fold, extents, parts, from_input, partials, false);
+    add_fold(fold, extents, parts, input.type, from_input, partials, false);
     add_fold(fold == Fold::magnitudes || fold == Fold::squares ? Fold::sum : fold,
-             {extents.outer, parts, extents.inner}, 1, partials, to_output, true);
+             {extents.outer, parts, extents.inner}, 1, element::f32, partials, to_output, true);
   }
 
  private:
   using Address = std::function<float*()>;
 
   // [outer][middle][inner] to [outer][parts][inner]
-  void add_fold(Fold fold, ir::Extents e, int64_t parts, const Address& from, const Address& to, bool is_last) {
+  void add_fold(Fold fold, ir::Extents e, int64_t parts, element::Type type, const Address& from, const Address& to,
+                bool is_last) {
     const int64_t strips = ceil_div(e.inner, 256);
     const double vectors =
         e.inner == 1 ? vectors_in(e.middle / parts) : 1.0 * e.middle / parts * vectors_in(e.inner / strips);
     add_loop(e.outer * parts * strips, 20 + 2 * vectors, 0, [=, this](Range items, float*) {
-      const float* input = from();
+      const auto* input = reinterpret_cast<const std::byte*>(from());
       float* output = to();
       for (int64_t item = items.first; item < items.last; ++item) {
         const Range columns = part_of(e.inner, strips, item % strips, simd::lanes);
         const Range rows = part_of(e.middle, parts, item / strips % parts);
-        const float* x = input + (item / strips / parts * e.middle + rows.first) * e.inner + columns.first;
+        const void* x =
+            input + ((item / strips / parts * e.middle + rows.first) * e.inner + columns.first) * type.size();
         const std::span y(output + item / strips * e.inner + columns.first, columns.size());
-        if (e.inner == 1) {
-          y[0] = simd::fold_row(fold, x, rows.size());
+        if (e.inner == 1 && type == element::f32) {
+          y[0] = simd::fold_row(fold, static_cast<const float*>(x), rows.size());
         } else {
-          simd::fold_columns(fold, {x, e.inner}, rows.size(), columns.size(), y.data());
+          simd::fold_columns(fold, {x, e.inner, type}, rows.size(), columns.size(), y.data());
         }
         if (is_last) complete(y);
       }
@@ -84,12 +87,17 @@ class ReduceJob final : public Job {
   float count_;
 };
 
+// Narrow tensors are only read down their columns.
+bool supports(const ir::Call& call) {
+  if (!call.node().op->name.starts_with("Reduce") || !(takes_floats(call) || takes_widened(call))) return false;
+  const std::optional<ir::Reduction> reduction = reduction_of(call);
+  return reduction && (takes_floats(call) || reduction->axes.last < call.input(0).rank());
+}
+
 }  // namespace
 
-const Family reduce_family{
-    [](const ir::Call& call) {
-      return call.node().op->name.starts_with("Reduce") && takes_floats(call) && reduction_of(call);
-    },
-    [](const ir::Call&, WeightStore&) { return Recipe{.prepare = prepare<ReduceJob>, .takes_row_strides = false}; }};
+const Family reduce_family{supports, [](const ir::Call&, WeightStore&) {
+                             return Recipe{.prepare = prepare<ReduceJob>, .takes_row_strides = false};
+                           }};
 
 }  // namespace tannin::cpu

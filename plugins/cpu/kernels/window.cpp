@@ -16,11 +16,8 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
   const auto& [depth, height, width] = phase.axes;
   const View& input = *operands.inputs[0];
   const auto element_bytes = static_cast<int64_t>(input.type.size());
-
   const auto zero_point = static_cast<float>(operands.call.node().zero_point);
-
   const int64_t lines = input.sizes[0] * phase.lines();
-
   const int64_t threads = job.machine.threads;
   const bool by_channels = job.machine.splits_columns(lines * width.positions.size(), channels) || lines < threads;
   const int64_t parts = by_channels ? std::min(threads, vectors_in(channels)) : 1;
@@ -40,11 +37,9 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
                         .zero_point = zero_point,
                         .inputs = inputs,
                         .first_taps = first_taps,
-                        .new_inputs = ahead > 0 ? phase.axes[1].input_step : 0,
-                        .pixels_ahead = ahead,
+                        .pixels_ahead = ahead > 0 ? ahead : across.input_size * phase.axes[1].input_step,
                         .width = across.input_size,
                         .pixel_stride = input.row_stride,
-
                         .first = across.input(across.positions.first, 0),
                         .stride = across.input_step,
                         .taps = across.taps,
@@ -67,6 +62,10 @@ void add_lines(Job& job, const Phase& phase, const Operands& operands, int64_t c
       const int64_t first = line.output_pixel(across.positions.first);
       row.channels = own.size();
       row.sink = sink.from(first, own.first);
+      // A small tensor is in cache, but maybe in another core's, so each line fetches the next.
+      const bool has_next = item % lines + 1 < lines;
+      row.new_inputs = ahead > 0 || has_next ? phase.axes[1].input_step : 0;
+      if (sink.data_ahead == 0 && has_next) row.sink.data_ahead = across.output_size * sink.stride;
       complete(line, own, row);
       simd::slide(row);
       epilogue.finish({first, row.pixels, own, row.sink_step});
@@ -129,8 +128,7 @@ class PoolingJob final : public Job {
 // An average of bytes that stays bytes is an op on integers.
 bool can_read(const ir::Call& call) {
   const element::Type type = call.input(0).type;
-  return type == element::f32 ||
-         (is_readable(type) && (call.node().widens_inputs || pooling_of(call) == ir::Pooling::max));
+  return type == element::f32 || takes_widened(call) || (is_readable(type) && pooling_of(call) == ir::Pooling::max);
 }
 
 }  // namespace

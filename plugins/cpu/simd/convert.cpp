@@ -41,10 +41,7 @@ HWY_FLATTEN void decode_words(const Codes& codes, int64_t first, int64_t rows, i
 
 HWY_FLATTEN int64_t to_floats(element::Type type, const void* array, int64_t count, float* values) {
   const auto with = [=](const auto* elements, const auto& finish) {
-    fill_row(values, count, [=](int64_t i, auto part) {
-      fetch_after(elements + i);
-      return finish(load(elements + i, part));
-    });
+    fill_row(values, count, [=](int64_t i, auto part) { return finish(load(elements + i, part)); });
     return count;
   };
   const auto same = [](Vector x) { return x; };

@@ -40,7 +40,8 @@ struct Folder {
     return join(join(sums[0], sums[1]), join(sums[2], sums[3]));
   }
 
-  static Vector down(const float* x, int64_t stride, int64_t rows, Part part, Vector centre) {
+  template <typename T>
+  static Vector down(const T* x, int64_t stride, int64_t rows, Part part, Vector centre) {
     if (rows > most_terms * run) {
       const int64_t half = rows / 2;
       return join(down(x, stride, half, part, centre), down(x + half * stride, stride, rows - half, part, centre));
@@ -78,18 +79,32 @@ auto with_folder(Fold fold, const Body& body) {
   }
 }
 
+template <typename T, bool IsBroadcast>
+HWY_FLATTEN void standardize_rows(const T* x, int64_t stride, int64_t rows, int64_t columns, Matrix centres,
+                                  Matrix factors, const Sink& sink) {
+  write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
+    const auto of = [&](const Matrix& y) {
+      return IsBroadcast ? all(y.data[row * y.stride]) : load(y.data + column, part);
+    };
+    fetch_after(x + row * stride + column);
+    return (load(x + row * stride + column, part) - of(centres)) * of(factors);
+  });
+}
+
 }  // namespace
 
 float fold_row(Fold fold, const float* x, int64_t count, float centre) {
   return with_folder(fold, [&](auto folder) { return folder.across(folder.along(x, count, all(centre))); });
 }
 
-void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* result, const float* centres) {
+void fold_columns(Fold fold, Rows x, int64_t rows, int64_t columns, float* result, const float* centres) {
   with_folder(fold, [&](auto folder) {
     for (int64_t column = 0; column < columns; column += width) {
       const Part part(columns - column);
       const Vector centre = centres != nullptr ? load(centres + column, part) : zero();
-      store(folder.down(x.data + column, x.stride, rows, part, centre), result + column, part);
+      with_type(x.type, [&]<typename T>(T) {
+        store(folder.down(static_cast<const T*>(x.data) + column, x.stride, rows, part, centre), result + column, part);
+      });
     }
   });
 }
@@ -121,18 +136,11 @@ HWY_FLATTEN void dot_rows(Matrix x, int64_t rows, int64_t columns, const float* 
   }
 }
 
-HWY_FLATTEN void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors,
-                             const Sink& sink) {
-  const auto with = [&](const auto& of) {
-    write_rows(sink, rows, columns, [&](int64_t row, int64_t column, auto part) {
-      fetch_after(x.data + row * x.stride + column);
-      return (load(x.data + row * x.stride + column, part) - of(centres, row, column, part)) *
-             of(factors, row, column, part);
-    });
-  };
-  if (centres.is_broadcast)
-    return with([](const Matrix& y, int64_t row, int64_t, auto) { return all(y.data[row * y.stride]); });
-  with([](const Matrix& y, int64_t, int64_t column, auto part) { return load(y.data + column, part); });
+void standardize(Rows x, int64_t rows, int64_t columns, Matrix centres, Matrix factors, const Sink& sink) {
+  with_type(x.type, [&]<typename T>(T) {
+    const auto run = centres.is_broadcast ? standardize_rows<T, true> : standardize_rows<T, false>;
+    run(static_cast<const T*>(x.data), x.stride, rows, columns, centres, factors, sink);
+  });
 }
 
 }  // namespace tannin::cpu::simd

@@ -116,13 +116,20 @@ int64_t from_floats(element::Type type, const float* values, int64_t count, void
 
 enum class Fold : uint8_t { sum, product, min, max, magnitudes, squares };
 
+/// Rows of f32, bf16 or u8.
+struct Rows {
+  const void* data;
+  int64_t stride;
+  element::Type type = element::f32;
+};
+
 /// With `squares`, the centre is subtracted first.
 float fold_row(Fold fold, const float* x, int64_t count, float centre = 0);
-void fold_columns(Fold fold, Matrix x, int64_t rows, int64_t columns, float* result, const float* centres = nullptr);
+void fold_columns(Fold fold, Rows x, int64_t rows, int64_t columns, float* result, const float* centres = nullptr);
 /// result[row] = x[row] . y
 void dot_rows(Matrix x, int64_t rows, int64_t columns, const float* y, float* result);
 /// (x - centres) * factors. Both are one row, or both are broadcast.
-void standardize(Matrix x, int64_t rows, int64_t columns, Matrix centres, Matrix factors, const Sink& sink);
+void standardize(Rows x, int64_t rows, int64_t columns, Matrix centres, Matrix factors, const Sink& sink);
 
 // softmax.cpp
 
