@@ -139,11 +139,12 @@ const GraphMessage& Step::graph(std::string_view name) const {
   return *found->graph;
 }
 
-Term Step::translated_as(const std::string& op, const Terms& inputs, int64_t opset) const {
+Terms Step::translated_as(const std::string& op, const Terms& inputs, int64_t opset) const {
   Step other = *this;
-  other.inputs_.assign(inputs.begin(), inputs.end());
+  other.inputs_.clear();
+  for (const Term& input : inputs) other.inputs_.push_back(input ? Results(input) : Results());
   other.opset_ = opset;
-  return translators().at(op)(other).terms[0];
+  return translators().at(op)(other).terms;
 }
 
 Term Step::constant(element::Type type, const Ints& sizes, const ir::Reals& values) const {

@@ -67,8 +67,8 @@ class Step {
   /// An i64 vector.
   Term vector(const Ints& values) const;
 
-  /// The standard's op with this node's attributes, on other inputs.
-  Term translated_as(const std::string& op, const Terms& inputs, int64_t opset) const;
+  /// The standard's op with this node's attributes, on other inputs, of which null ones are left out.
+  Terms translated_as(const std::string& op, const Terms& inputs, int64_t opset) const;
 
   Scope& scope() const { return scope_; }
 

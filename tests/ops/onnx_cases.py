@@ -210,6 +210,14 @@ contrib("QLinearWhere", flags(4), BYTES(4), SCALE, ZERO, BYTES(4), const(0.03), 
 for result in ((), (const(0.3), ZERO)):
     MATRIX = (const(BYTES(2, 3)), const([0.01, 0.02]), const([120, 131], "u8"), const([900, -400], "i32"))
     contrib("QGemm", BYTES(2, 3), SCALE, ZERO, *MATRIX, *result, transB=1, alpha=0.5)
+PROJECTION = (const(BYTES(4, 12)), weights(12), const(0.01), const(0.007), given([3, 2], "i32"), ZERO, const(131, "u8"))
+contrib("QAttention", BYTES(2, 3, 4), *PROJECTION, num_heads=2)
+# One step from a zero state, on data that bytes hold exactly, so that ONNX Runtime rounds nothing.
+GATES = (const(BYTES(2, 3, 8)), const(BYTES(2, 2, 8)), weights(2, 16), *[None] * 4)
+STEPS = (const([0.01, 0.02]), const([120, 131], "u8")) * 2
+contrib("DynamicQuantizeLSTM", given([[[0, 1.0, 0.2]]]), *GATES, *STEPS, hidden_size=2, direction="bidirectional")
+for zeros in ([], [const(BYTES(3, 1))]):
+    contrib("GatherBlockQuantized", const(BYTES(3, 16)), given([2, 0]), weights(3, 2), *zeros, block_size=16)
 contrib("MatMulIntegerToFloat", BYTES(2, 3), const(BYTES(3, 2)), const([0.01]), weights(2), const([9], "u8"))
 contrib("DynamicQuantizeMatMul", x(2, 3), const(BYTES(3, 2)), const([0.01]), const([99], "u8"), weights(2))
 for zeros in ([], [const(BYTES(2, 1))]):

@@ -174,19 +174,34 @@ Term runtime_attention(S s, const Term& q, const Term& k, const Term& v, const T
   return join_heads(attention.output());
 }
 
-// (x, weights, bias, mask, past [2, ...], bias of the scores)
-Terms projected_attention(S s) {
+// `product` is the queries, keys and values side by side, which lack the bias of input 2. The past is [2, ...].
+Terms projected_attention(S s, const Term& product, const Term& mask, const Term& past, const Term& score_bias) {
   require(!s.flag("do_rotary") && !s.flag("past_present_share_buffer"),
           "do_rotary and past_present_share_buffer are not supported.");
-  const Term all = s.has(2) ? s[0].matmul(s[1]) + s[2] : s[0].matmul(s[1]);
+  const Term all = s.has(2) ? product + s[2] : product;
   const Ints widths = s.ints("qkv_hidden_sizes");
   Terms parts =
       widths.empty() ? all.split(2, 3) : all.apply_all("VariadicSplit", {all.integer(2), s.vector(widths)}, {}, 3);
   for (int i = 0; i < 3; ++i) {
-    parts[i] = after_past(i > 0 && s.has(4) ? s[4].at(0, i - 1) : Term(), split_heads(parts[i], s.count("num_heads")));
+    parts[i] = after_past(i > 0 && past ? past.at(0, i - 1) : Term(), split_heads(parts[i], s.count("num_heads")));
   }
   const Term present = s.wants(1) ? concat({parts[1].unsqueezed({0}), parts[2].unsqueezed({0})}) : Term();
-  return {runtime_attention(s, parts[0], parts[1], parts[2], s.optional(3), s.optional(5)), present};
+  return {runtime_attention(s, parts[0], parts[1], parts[2], mask, score_bias), present};
+}
+
+// (x, weights, bias, mask, past, bias of the scores)
+Terms float_attention(S s) {
+  return projected_attention(s, s[0].matmul(s[1]), s.optional(3), s.optional(4), s.optional(5));
+}
+
+// (x, weights, bias, their two scales, mask, their two zero points, past)
+Terms quantized_attention(S s) {
+  const auto centred = [&](int input, const Ints& sizes) {
+    const Term codes = s[input].to(element::f32);
+    return s.has(6 + input) ? codes - s[6 + input].to(element::f32).viewed(sizes) : codes;
+  };
+  const Term product = centred(0, {}).matmul(centred(1, {-1})) * (s[3] * s[4]).to(element::f32);
+  return projected_attention(s, product.to(s[3].type()), s.optional(5), s.optional(8), {});
 }
 
 // (q, k, v, their joined bias, mask, bias of the scores, past keys, past values)
@@ -239,9 +254,10 @@ const Translators rows{
     {"Attention", standard_attention},
     {"RotaryEmbedding", [](S s) { return rotary_embedding(s, s[1], s[2], s.optional(3)); }},
     {"ai.onnx.preview.FlexAttention", flex_attention},
-    {"com.microsoft.Attention", projected_attention},
+    {"com.microsoft.Attention", float_attention},
     {"com.microsoft.GroupQueryAttention", group_query_attention},
     {"com.microsoft.MultiHeadAttention", multi_head_attention},
+    {"com.microsoft.QAttention", quantized_attention},
     {"com.microsoft.RotaryEmbedding", [](S s) { return rotary_embedding(s, s[2], s[3], s[1]); }},
 };
 

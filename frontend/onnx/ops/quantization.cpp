@@ -22,10 +22,13 @@ Term centred(const Term& x, const Term& zero, int64_t axis, element::Type type =
   return zero ? x.to(type) - spread(zero.to(type), x, axis, block) : x.to(type);
 }
 
+Term dequantized(const Term& x, const Term& scale, const Term& zero, int64_t axis, int64_t block = 0) {
+  return centred(x, zero, axis, element::f32, block) * spread(scale.to(element::f32), x, axis, block);
+}
+
 /// Of the inputs (x, scale, zero point) from `first` on.
-Term dequantized(S s, int first, int64_t axis = 1, int64_t block = 0) {
-  return centred(s[first], s.optional(first + 2), axis, element::f32, block) *
-         spread(s[first + 1].to(element::f32), s[first], axis, block);
+Term dequantized(S s, int first, int64_t axis = 1) {
+  return dequantized(s[first], s[first + 1], s.optional(first + 2), axis);
 }
 
 // Convert saturates too, but not in every runtime that reads a saved model.
@@ -54,21 +57,20 @@ Term quantize(S s) {
 }
 
 // Whole blocks get an axis of their own, so that no scale is repeated.
-Term dequantized_blocks(S s, int64_t axis, int64_t block) {
-  if (block <= 0 || !s[0].fact().is_static()) return dequantized(s, 0, axis, block);
-  axis = ir::normalize_axis(axis, s[0].rank());
-  const Ints sizes = s[0].fact().sizes();
-  if (sizes[axis] % block != 0) return dequantized(s, 0, axis, block);
-  Ints split = sizes;
+Term dequantized_blocks(const Term& x, const Term& scale, const Term& zero, int64_t axis, int64_t block) {
+  if (block <= 0 || !x.fact().is_static() || x.fact().sizes()[ir::normalize_axis(axis, x.rank())] % block != 0)
+    return dequantized(x, scale, zero, axis, block);
+  axis = ir::normalize_axis(axis, x.rank());
+  Ints split = x.fact().sizes();
   split[axis] /= block;
   split.insert(split.begin() + axis + 1, block);
-  const auto of_block = [&](int input) { return s[input].to(element::f32).unsqueezed({axis + 1}); };
-  const Term codes = s[0].viewed(split).to(element::f32);
-  return ((s.has(2) ? codes - of_block(2) : codes) * of_block(1)).viewed(sizes);
+  const auto of_block = [&](const Term& parameter) { return parameter.to(element::f32).unsqueezed({axis + 1}); };
+  const Term codes = x.viewed(split).to(element::f32);
+  return ((zero ? codes - of_block(zero) : codes) * of_block(scale)).viewed(x.fact().sizes());
 }
 
 Term dequantize(S s) {
-  return dequantized_blocks(s, s.integer("axis", 1), s.integer("block_size", 0))
+  return dequantized_blocks(s[0], s[1], s.optional(2), s.integer("axis", 1), s.integer("block_size", 0))
       .to(s.type("output_dtype", s[1].type()));
 }
 
@@ -107,7 +109,7 @@ Translator on_codes(const std::string& op) {
   return [op](S s) {
     require(!s.flag("channels_last"),
             "channels_last is not supported. Use the model from before ONNX Runtime optimised it.");
-    return requantized(s, s.translated_as(op, {dequantized(s, 0)}, s.integer("opset", standard_opset)), 3);
+    return requantized(s, s.translated_as(op, {dequantized(s, 0)}, s.integer("opset", standard_opset))[0], 3);
   };
 }
 
@@ -115,14 +117,28 @@ Translator on_codes(const std::string& op) {
 Term quantized_concat(S s) {
   Terms parts{dequantized(s, 2)};
   for (int first = 5; first < s.input_count(); first += 3) parts.push_back(dequantized(s, first));
-  return requantized(s, s.translated_as("Concat", parts, standard_opset), 0);
+  return requantized(s, s.translated_as("Concat", parts, standard_opset)[0], 0);
 }
 
 // (a, scale, zero, b, scale, zero, bias, scale, zero). Without the last two, the result is f32.
 Term quantized_gemm(S s) {
-  Term y = s.translated_as("Gemm", {dequantized(s, 0), dequantized(s, 3, s.flag("transB") ? 0 : 1)}, standard_opset);
+  Term y = s.translated_as("Gemm", {dequantized(s, 0), dequantized(s, 3, s.flag("transB") ? 0 : 1)}, standard_opset)[0];
   if (s.has(6)) y = y + s[6].to(element::f32) * s[1] * s[4] * s.real("alpha", 1);
   return s.has(7) ? requantized(s, y, 7) : y;
+}
+
+// (an LSTM's eight inputs with transposed weights, their scale and zero, those of the recurrent weights). It computes
+// in f32, where ONNX Runtime rounds the data and each state to bytes.
+Terms lstm_on_codes(S s) {
+  Terms inputs;
+  for (int i = 0; i < 8; ++i) inputs.push_back(s.optional(i));
+  for (const int i : {1, 2}) {
+    const auto by_gate = [&](int input) {
+      return s[input].to(element::f32).reshaped({s[i].size(0), s.vector({-1, 1})});
+    };
+    inputs[i] = (s[i].transposed({0, 2, 1}).to(element::f32) - by_gate(7 + 2 * i)) * by_gate(6 + 2 * i);
+  }
+  return s.translated_as("LSTM", inputs, standard_opset);
 }
 
 // (a, b, a's scale, b's scale, a's zero, b's zero, bias)
@@ -166,6 +182,20 @@ Term low_bit_matmul(S s) {
   return s.has(5) ? y + s[5] : y;
 }
 
+// (table [rows, width], indices, scales [rows, blocks], zero points). Bytes hold codes of `bits`.
+Term gather_blocks(S s) {
+  require(s[0].rank() == 2 && s[0].fact().is_static() && ir::normalize_axis(s.integer("gather_axis", 0), 2) == 0 &&
+              ir::normalize_axis(s.integer("quantize_axis", 1), 2) == 1,
+          "Only the rows of a matrix can be gathered, with blocks along them.");
+  const int64_t rows = s[0].fact().sizes()[0], bits = s.count("bits", 4), block = s.count("block_size", 128);
+  const bool is_packed = s[0].type() == element::u8;
+  require(rows > 0 && (bits == 4 || bits == 8), "Only codes of 4 and 8 bits are supported.");
+  const auto codes_of = [&](int input) { return is_packed ? unpacked(s[input], rows, bits) : s[input]; };
+  const Term zeros = s.has(3) ? codes_of(3).to(element::f32).slice(1, s.vector({0}), s[2].size(1))
+                              : s.scalar(element::f32, is_packed ? 1 << (bits - 1) : 0).expanded(s[2].shape());
+  return dequantized_blocks(codes_of(0), s[2], zeros, 1, block).gather(s[1]).to(s[2].type());
+}
+
 const Translators rows{
     {"ConvInteger", integer_convolution},
     {"DequantizeLinear", dequantize},
@@ -175,7 +205,9 @@ const Translators rows{
     {"QLinearMatMul", [](S s) { return requantized(s, dequantized(s, 0, -2).matmul(dequantized(s, 3, -1)), 6); }},
     {"QuantizeLinear", quantize},
     {"com.microsoft.DequantizeLinear", dequantize},
+    {"com.microsoft.DynamicQuantizeLSTM", lstm_on_codes},
     {"com.microsoft.DynamicQuantizeMatMul", dynamically_quantized_matmul},
+    {"com.microsoft.GatherBlockQuantized", gather_blocks},
     {"com.microsoft.MatMulIntegerToFloat", integer_matmul_to_float},
     {"com.microsoft.MatMulNBits", low_bit_matmul},
     {"com.microsoft.QGemm", quantized_gemm},
