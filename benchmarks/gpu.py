@@ -92,23 +92,42 @@ def unpack_weights(source: Path, target: Path) -> None:
                 weights.write((spread * generator.standard_normal(size // 2, np.float32)).astype(np.float16).tobytes())
 
 
-def case_at(batch: int, source: Path, weights: Path) -> Case:
-    """The example, `batch` times over. The model is left in a folder beside the weights."""
+def free_the_batch(net: ElementTree.Element, weights: Path, batch: int) -> None:
+    """An export at batch 1 may have folded that size into a class token, and into the targets of reshapes."""
+    layers = {layer.attrib["id"]: layer for layer in net.iterfind("./layers/layer")}
+
+    def rewrite(constant: ElementTree.Element, dtype: type, change: Callable[[np.ndarray], np.ndarray]) -> None:
+        form = constant[0].attrib
+        values = change(np.fromfile(weights, np.uint8, int(form["size"]), offset=int(form["offset"])).view(dtype))
+        with weights.open("ab") as file:
+            form.update(offset=str(file.tell()), size=str(file.write(values.tobytes())))
+
+    for layer in layers.values():
+        if layer.get("type") == "Const" and "aten::expand/Broadcast" in layer.attrib["name"]:
+            rewrite(layer, np.uint8, lambda token: np.tile(token, batch))
+            layer[0].set("shape", re.sub("^1", str(batch), layer[0].attrib["shape"]))
+    for edge in net.iterfind("./edges/edge[@to-port='1']"):
+        target, reshape = layers[edge.attrib["from-layer"]], layers[edge.attrib["to-layer"]]
+        firsts = {port.findtext("dim") for port in reshape.iterfind("./*/port") if port.get("id") != "1"}
+        if (target.get("type"), reshape.get("type"), firsts) == ("Const", "Reshape", {"1"}):
+            # A zero copies the input's size.
+            rewrite(target, np.int64, lambda sizes: np.append(0, sizes[1:]))
+            reshape[0].set("special_zero", "true")
+    for size in net.iterfind(".//port/dim"):
+        size.text = "-1"
+
+
+def case_at(batch: int, source: Path, scratch: Path) -> Case:
+    """The example, `batch` times over."""
     inputs = [x.repeat(batch, 0) for x in engines.load_arrays(source, "in")]
-    model = weights.parent / f"{source.name}-{batch}/model.xml"
+    model = scratch / f"{source.name}-{batch}/model.xml"
     engines.save_arrays(model.parent, "in", inputs)
-    os.link(weights, model.with_suffix(".bin"))
+    unpack_weights(source, model.with_suffix(".bin"))
     tree = ElementTree.parse(source / "fp16.xml")
     for data, x in zip(tree.iterfind("./layers/layer[@type='Parameter']/data"), inputs, strict=True):
         data.set("shape", ",".join(map(str, x.shape)))
-    # The export of a transformer for images folds the class token's expansion to a batch of one.
-    for layer in tree.iterfind("./layers/layer[@type='Const']"):
-        if "aten::expand/Broadcast" in layer.attrib["name"]:
-            form = layer[0].attrib
-            token = np.fromfile(weights, np.uint8, int(form["size"]), offset=int(form["offset"])).tobytes()
-            form.update(shape=re.sub("^1", str(batch), form["shape"]), offset=str(weights.stat().st_size))
-            with weights.open("ab") as file:
-                form["size"] = str(file.write(token * batch))
+    if batch > 1:
+        free_the_batch(tree.getroot(), model.with_suffix(".bin"), batch)
     tree.write(model)
     return Case(source.name, model, inputs)
 
@@ -242,9 +261,7 @@ def check(zoo: Path, scratch: Path, args: argparse.Namespace) -> tuple[bool, lis
     with ThreadPoolExecutor(PROCESSES) as pool:
         verdicts = [pool.submit(passes_tests, shard) for shard in range(0 if args.skip_tests else PROCESSES)]
         for name in args.models:
-            weights = scratch / f"{name}.bin"
-            unpack_weights(zoo / name, weights)
-            by_batch = {batch: case_at(batch, zoo / name, weights) for batch in {1, *args.batches}}
+            by_batch = {batch: case_at(batch, zoo / name, scratch) for batch in {1, *args.batches}}
             expected = engines.run("Tannin", by_batch[1].model, [by_batch[1].inputs]).outputs[0]
             for case in map(by_batch.__getitem__, args.batches):
                 cases.append(case)
