@@ -52,7 +52,7 @@ std::vector<Tile> all_tiles(const Hardware& hardware, const MatrixUnit& unit) {
             matrix_tile(unit, 32, 64, 16, 32, 64),   gemv_tile};
   }
   if (unit.kind == MatrixUnit::Kind::sub_groups) {
-    return {matrix_tile(unit, 128, 64, 16, 16, 32), matrix_tile(unit, 128, 32, 16, 16, 32),
+    return {matrix_tile(unit, 128, 64, 16, 16, 32), matrix_tile(unit, 64, 32, 8, 16, 32),
             matrix_tile(unit, 32, 64, 16, 16, 32), gemv_tile};
   }
   if (unit) {

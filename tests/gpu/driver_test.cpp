@@ -85,9 +85,9 @@ TEST_F(GpuDriver, WeightsGoToTheDeviceAndBackInSmallBands) {
   };
   const CompiledModel original = Core().compile_model(model, "REFERENCE");
   const TensorVector expected = answers(original);
-  spy.largest_box = 0;
+  spy.largest_write = 0;
   const CompiledModel on_gpu = moved(original, "GPU");
-  EXPECT_THAT(spy.largest_box.load(), testing::AllOf(testing::Gt(0), testing::Lt(5 << 20)));
+  EXPECT_THAT(spy.largest_write.load(), testing::AllOf(testing::Gt(0), testing::Lt(5 << 20)));
   EXPECT_TRUE(is_close(answers(on_gpu), expected));
   EXPECT_TRUE(is_close(answers(moved(on_gpu, "REFERENCE")), expected));
 }

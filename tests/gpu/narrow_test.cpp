@@ -64,7 +64,8 @@ TEST_P(GpuNarrow, ConvolutionPadsWithZeros) {
 
 TEST_P(GpuNarrow, EveryTileIsRightAtItsEdges) {
   if (is("NONE")) GTEST_SKIP() << "The portable tiles have a test of their own.";
-  std::vector<std::pair<int64_t, int64_t>> tiles{{128, 64}, {128, is("SUB_GROUPS") ? 32 : 128}};
+  std::vector<std::pair<int64_t, int64_t>> tiles{{128, 64}, {128, 128}};
+  if (is("SUB_GROUPS")) tiles.back() = {64, 32};
   if (is("MMA")) tiles.insert(tiles.end(), {{64, 64}, {128, 32}});
   for (const auto& [m, n] : tiles) {
     const std::string tile = fmt::format("gemm {}x{}", m, n);

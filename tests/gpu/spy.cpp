@@ -152,11 +152,24 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
   return REAL(clEnqueueNDRangeKernel)(queue, kernel, axes, offset, items, group, count, awaited, event);
 }
 
+/// Passes on the status of a write.
+static cl_int written(cl_command_queue queue, cl_mem buffer, size_t bytes, cl_int status) {
+  spy.largest_write = std::max(spy.largest_write.load(), bytes);
+  // With each part of a buffer, Oclgrind forgets that the others were written. A mapping counts as writing them all.
+  if (is_tracked()) {
+    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof bytes, &bytes, nullptr);
+    void* all = REAL(clEnqueueMapBuffer)(queue, buffer, CL_TRUE, CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, nullptr);
+    REAL(clEnqueueUnmapMemObject)(queue, buffer, all, 0, nullptr, nullptr);
+  }
+  return status;
+}
+
 cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,
                             const void* source, cl_uint count, const cl_event* awaited, cl_event* event) {
   if (fails()) return CL_OUT_OF_RESOURCES;
   ++spy.transfers;
-  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, count, awaited, event);
+  return written(queue, buffer, size,
+                 REAL(clEnqueueWriteBuffer)(queue, buffer, blocks, offset, size, source, count, awaited, event));
 }
 
 cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool blocks, const size_t* origin,
@@ -164,18 +177,10 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool b
                                 size_t host_row_pitch, size_t host_slice_pitch, const void* source, cl_uint count,
                                 const cl_event* awaited, cl_event* event) {
   if (fails()) return CL_OUT_OF_RESOURCES;
-  spy.largest_box = std::max(spy.largest_box.load(), sizes[0] * sizes[1] * sizes[2]);
-  const cl_int status =
+  return written(
+      queue, buffer, sizes[0] * sizes[1] * sizes[2],
       REAL(clEnqueueWriteBufferRect)(queue, buffer, blocks, origin, host_origin, sizes, row_pitch, slice_pitch,
-                                     host_row_pitch, host_slice_pitch, source, count, awaited, event);
-  // With each row, Oclgrind forgets that the others were written. A mapping counts as writing them all.
-  if (is_tracked()) {
-    size_t size = 0;
-    REAL(clGetMemObjectInfo)(buffer, CL_MEM_SIZE, sizeof size, &size, nullptr);
-    void* all = REAL(clEnqueueMapBuffer)(queue, buffer, CL_TRUE, CL_MAP_WRITE, 0, size, 0, nullptr, nullptr, nullptr);
-    REAL(clEnqueueUnmapMemObject)(queue, buffer, all, 0, nullptr, nullptr);
-  }
-  return status;
+                                     host_row_pitch, host_slice_pitch, source, count, awaited, event));
 }
 
 cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, size_t offset, size_t size,

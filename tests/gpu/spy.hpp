@@ -20,8 +20,8 @@ struct Spy {
   /// Reads, writes and copies of buffers.
   std::atomic<int> transfers;
   std::atomic<void*> last_destination;
-  /// The most bytes of weights that were written at once.
-  std::atomic<size_t> largest_box;
+  /// In bytes.
+  std::atomic<size_t> largest_write;
   /// Launches that are a later slice of a longer one.
   std::atomic<int> later_slices;
   std::atomic<int> pinned_buffers;

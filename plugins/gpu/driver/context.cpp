@@ -16,7 +16,24 @@ constexpr auto nap = 100us;
 // Work comes in slices of about 100 ms, and systems reset a GPU that has not finished one after ten seconds at most.
 constexpr auto longest_wait = 60s;
 
-constexpr std::array<size_t, 3> corner{};
+// Long enough for other threads to take the driver's lock. To yield would lose a whole time slice on a busy host.
+void spin() {
+  const auto end = std::chrono::steady_clock::now() + 2us;
+  while (std::chrono::steady_clock::now() < end) {
+  }
+}
+
+/// Queues a read or a write, by one of the driver's two calls for it.
+cl_int copy(auto stretch, auto rows, cl_command_queue queue, const runtime::Buffer& buffer, const Box& box,
+            auto* host) {
+  if (box.bytes() == 0) return CL_SUCCESS;
+  cl_mem memory = DeviceBuffer::handle(&buffer);
+  if (box.is_one_stretch())
+    return stretch(queue, memory, CL_FALSE, box.first(), box.bytes(), host, 0, nullptr, nullptr);
+  constexpr std::array<size_t, 3> corner{};
+  return rows(queue, memory, CL_FALSE, box.origin.data(), corner.data(), box.sizes.data(), box.row_pitch,
+              box.slice_pitch, 0, 0, host, 0, nullptr, nullptr);
+}
 
 Owned<cl_context> make_context(const Hardware& hardware, cl_context given) {
   if (given != nullptr) {
@@ -80,19 +97,13 @@ BufferPointer Context::copy_of(std::span<const std::byte> contents, runtime::Pur
 }
 
 void Context::write(const runtime::Buffer& buffer, const Box& box, const std::byte* source) const {
-  if (box.sizes[0] == 0) return;
-  check(clEnqueueWriteBufferRect(transfers(), DeviceBuffer::handle(&buffer), CL_FALSE, box.origin.data(), corner.data(),
-                                 box.sizes.data(), box.row_pitch, box.slice_pitch, 0, 0, source, 0, nullptr, nullptr),
-        "copy to the device");
+  check(copy(clEnqueueWriteBuffer, clEnqueueWriteBufferRect, transfers(), buffer, box, source), "copy to the device");
   finish(transfers());
 }
 
 void Context::read(const runtime::Buffer& buffer, const Box& box, std::byte* destination) const {
-  if (box.sizes[0] == 0) return;
-  check(
-      clEnqueueReadBufferRect(transfers(), DeviceBuffer::handle(&buffer), CL_FALSE, box.origin.data(), corner.data(),
-                              box.sizes.data(), box.row_pitch, box.slice_pitch, 0, 0, destination, 0, nullptr, nullptr),
-      "copy from the device");
+  check(copy(clEnqueueReadBuffer, clEnqueueReadBufferRect, transfers(), buffer, box, destination),
+        "copy from the device");
   finish(transfers());
 }
 
@@ -106,7 +117,7 @@ void Context::await(cl_event event, Wait wait) const {
     if (waited > longest_wait && hardware().kind != Hardware::Kind::stand_in) shared_->is_stalled = true;
     require(!shared_->is_stalled,
             "{} has stopped answering: it was lost, or its driver hangs. Start the program again.", hardware().name);
-    wait == Wait::eager&& waited < longest_eager_wait ? std::this_thread::yield() : std::this_thread::sleep_for(nap);
+    wait == Wait::eager&& waited < longest_eager_wait ? spin() : std::this_thread::sleep_for(nap);
   }
   check(state, "finish its work");
 }

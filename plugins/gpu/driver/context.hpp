@@ -37,6 +37,13 @@ using BufferPointer = std::unique_ptr<runtime::Buffer>;
 struct Box {
   static Box of_bytes(size_t first, size_t count) { return {{first, 0, 0}, {count, 1, 1}}; }
 
+  size_t first() const { return origin[0] + origin[1] * row_pitch + origin[2] * slice_pitch; }
+  size_t bytes() const { return sizes[0] * sizes[1] * sizes[2]; }
+  /// Drivers copy one stretch much faster than its rows.
+  bool is_one_stretch() const {
+    return (sizes[1] == 1 || row_pitch == sizes[0]) && (sizes[2] == 1 || slice_pitch == sizes[0] * sizes[1]);
+  }
+
   /// Bytes, rows and slices.
   std::array<size_t, 3> origin;
   std::array<size_t, 3> sizes;
