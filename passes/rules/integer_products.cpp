@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ir/ops/window.hpp"
+#include "ir/term.hpp"
 #include "passes/precision/quantized.hpp"
 #include "passes/precision/roles.hpp"
 #include "passes/shaping.hpp"
@@ -174,6 +175,26 @@ Replacement computed_zero_point(Match& m) {
   return m.make("Add", {with_operands(m, parts[0], m.input(1)), term});
 }
 
+// A kernel cannot pad with such a zero point, so the codes are padded with it first.
+Replacement padded_codes(Match& m) {
+  // With fewer terms, the copies cost more than bytes gain.
+  constexpr int64_t least_terms = 128;
+  const std::optional<Channels> channels = channels_of(m.root);
+  if (!channels || channels->after < least_terms || !is_byte_weight(m.input(1)) || !is_padded(m.root)) return {};
+  if (!has_computed_zero_point(m.input(0)) || m.root.attributes.text("auto_pad").starts_with("same")) return {};
+  const ir::Term x(m.graph, m.input(0)), zero(m.graph, m.input(0).node->inputs[1]);
+  if (zero_point_of(zero) != 0) return {};
+  const auto pads = [&](std::string_view side) {
+    Ints amounts = m.root.attributes.ints(side);
+    amounts.resize(x.rank() - 2);
+    amounts.insert(amounts.begin(), 2, 0);
+    return x.ints(amounts);
+  };
+  const ir::Term codes = (x.padded(pads("pads_begin"), pads("pads_end")) + zero).apply("RoundTo");
+  const Ints none(x.rank() - 2, 0);
+  return m.remake({codes - zero, m.input(1)}, {{"pads_begin", none}, {"pads_end", none}});
+}
+
 // convolution(concat(a, b), w) = convolution(a, w[:, :n]) + convolution(b, w[:, n:]), where a and b have unlike steps.
 Replacement unlike_parts(Match& m) {
   constexpr size_t most_parts = 4;
@@ -208,6 +229,7 @@ const Rules& integer_product_rules() {
       {"scaled weights", product({}), scaled_weights},
       {"scaled data", product({}), scaled_data},
       {"computed zero point", product(op("Subtract").shared()), computed_zero_point},
+      {"padded codes", op("Convolution", {op("Subtract").shared()}), padded_codes},
       {"unlike parts", op("Convolution", {op("Concat").shared()}), unlike_parts},
   };
   return rules;

@@ -96,12 +96,19 @@ Value bytes_as_floats(Graph& graph, Value value, int depth = 2) {
   return graph.add_like(node, inputs).output();
 }
 
-// f32(a b) = f32(a) f32(b) for quantized operands. Their products are exact in f32, and the sum is rounded either way.
-Replacement integer_product(Match& m) {
-  const Node& product = *m.input(0).node;
-  if (m.output().fact().type != element::f32 || m.input(0).fact().type != element::i32) return {};
-  const Values operands{bytes_as_floats(m.graph, product.inputs[0]), bytes_as_floats(m.graph, product.inputs[1])};
-  return operands[0] && operands[1] ? m.graph.add_like(product, operands).output() : Value{};
+// f32(a b + bias) = f32(a) f32(b) + f32(bias) for quantized operands. Their products are exact in f32, and the sum is
+// rounded either way.
+Rule integer_product() {
+  const Pattern product = any_op_of({"MatMul", "Convolution", "GroupConvolution"});
+  const Pattern bias;
+  return {"integer product", op("Convert", {one_of({product, product + bias})}), [=](Match& m) -> Replacement {
+            if (m.output().fact().type != element::f32 || m.input(0).fact().type != element::i32) return {};
+            const Node& node = *m[product].node;
+            const Values operands{bytes_as_floats(m.graph, node.inputs[0]), bytes_as_floats(m.graph, node.inputs[1])};
+            if (!operands[0] || !operands[1]) return {};
+            const Value y = m.graph.add_like(node, operands).output();
+            return m[bias] ? m.make("Add", {y, m.remake({m[bias]}).output()}) : y;
+          }};
 }
 
 Replacement max_pool_without_indices(Match& m) {
@@ -270,7 +277,7 @@ const Rules& linear_rules() {
       {"padded convolution", any_op_of({"Convolution", "GroupConvolution"}, {op("Pad").shared()}), padded_convolution},
       {"global average", any_op_of({"AvgPool", "AdaptiveAvgPool"}), global_average},
       {"even pool", any_op_of({"AdaptiveAvgPool", "AdaptiveMaxPool"}), even_pool},
-      {"integer product", op("Convert", {any_op_of({"MatMul", "Convolution", "GroupConvolution"})}), integer_product},
+      integer_product(),
       {"max pool without indices", op("MaxPool"), max_pool_without_indices},
       {"transposed weights", op("MatMul"), [](Match& m) { return transposed_operand(m, is_constant); }},
       unflattened_matmul(),

@@ -160,6 +160,15 @@ TEST_F(Quantization, AnIntegerProductKeepsTheCodesOfItsWeights) {
   EXPECT_NE(found.find("MatMul[u8,i8](add)"), std::string::npos) << found;
 }
 
+TEST_F(Quantization, APaddedIntegerConvolutionWithABiasMultipliesBytes) {
+  const Term zero = net.input({}, element::u8).to(element::i32);
+  const Term x = net.input({1, 48, 9}, element::u8).to(element::i32) - zero;
+  const Term w = constant(random_tensor(element::u8, {16, 48, 3}, 1, 0, 255)).to(element::i32) - 120;
+  const Term y = x.apply("Convolution", {w}, {{"pads_begin", Ints{2}}, {"pads_end", Ints{1}}});
+  const std::string found = kernels(net.giving({(y + net.input({16, 1}, element::i32)).to(element::f32)}), 0);
+  EXPECT_NE(found.find("Convolution[u8,i8]"), found.rfind("Convolution[u8,i8]")) << found;
+}
+
 TEST_F(Quantization, FewerLevelsAndReversedRangesKeepTheirMeaning) {
   const Term x = net.input({64, 64});
   kernels(
