@@ -122,7 +122,7 @@ ir::Graph read_graph(Reader& reader, const std::string& xml, uint64_t bin_bytes)
     position = offset + destination.size();
   };
   ir::Graph graph =
-      with_context([] { return "The exported model is damaged"; },
+      with_context([] { return "The exported model cannot be read"; },
                    [&] { return frontend::openvino::read(xml, frontend::openvino::Bytes{bin_bytes, read}, {}); });
   read(bin_bytes, {});
   return graph;
