@@ -131,7 +131,8 @@ TEST_P(AtOnce, ThereAreMoreThreadsThanCores) {
 ON_EACH_DEVICE(AtOnce);
 
 #ifdef __SANITIZE_THREAD__
-// Two requests break the rules by sharing an output. Only the CPU's kernels touch it, so they must be instrumented.
+// Two requests break the rules by sharing an output. Only the CPU's kernels touch it, so they must be instrumented,
+// and their vectors narrow enough to be seen.
 TEST(ThreadSanitizer, ReportsAPlantedRace) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto race = [] {
