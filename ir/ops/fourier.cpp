@@ -16,21 +16,28 @@ namespace {
 using Complex = std::complex<double>;
 using Signal = std::vector<Complex>;
 
-/// Cooley and Tukey's recursion on the least factor of the length. `roots` are the roots of unity for the whole signal,
-/// of which `x` is every `stride`-th element. `room` is as long as `y`.
-void transform(const Complex* x, int64_t stride, const Signal& roots, Complex* y, Complex* room) {
-  const int64_t length = std::ssize(roots) / stride;
-  if (length == 1) {
-    y[0] = x[0];
-    return;
-  }
-  int64_t radix = 2;
-  while (length % radix != 0) ++radix;
-  const int64_t part = length / radix;
-  for (int64_t j = 0; j < radix; ++j) transform(x + j * stride, stride * radix, roots, room + j * part, y + j * part);
-  for (int64_t k = 0; k < length; ++k) {
-    y[k] = 0;
-    for (int64_t j = 0; j < radix; ++j) y[k] += room[j * part + k % part] * roots[j * k % length * stride];
+// The operator is a call that rescues infinities.
+Complex times(Complex a, Complex b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+/// Stockham's form of the fast transform, with a pass for each prime factor. `roots` are the roots of unity, and `room`
+/// is as long as `x`.
+void transform(Signal& x, const Signal& roots, Signal& room) {
+  const int64_t length = std::ssize(x);
+  for (int64_t done = 1, radix = 2; done < length; done *= radix, x.swap(room)) {
+    while (length / done % radix != 0) ++radix;
+    const int64_t part = length / radix;
+    for (int64_t first = 0; first < part; first += done) {
+      for (int64_t k = 0; k < radix; ++k) {
+        for (int64_t i = 0; i < done; ++i) {
+          Complex sum = x[first + i];
+          for (int64_t j = 1, turn = k; j < radix; ++j, turn += turn + k < radix ? k : k - radix)
+            sum += times(x[j * part + first + i], roots[turn * part]);
+          room[first * radix + k * done + i] = times(sum, roots[first * k]);
+        }
+      }
+    }
   }
 }
 
@@ -56,20 +63,22 @@ void evaluate_dft(const Call& call, Inputs inputs, Outputs outputs) {
   for (const int64_t axis : distinct_axes(call.ints(1), std::ssize(sizes) - 1)) {
     const auto [outer, old_length, inner] = extents_of(sizes, {axis, axis + 1});
     const int64_t length = sizes[axis] = sizes_of(outputs[0])[axis];
-    Signal roots, x(length), y(length), room(length);
+    Signal roots, x(length), room(length);
     for (int64_t k = 0; k < length; ++k)
       roots.push_back(std::polar(1.0, (IsInverse ? 2 : -2) * std::numbers::pi * k / length));
     Reals result(product(sizes));
     for (int64_t line = 0; line < outer * inner; line += 2) {
+      const int64_t block = line / inner, column = line % inner;
+      std::ranges::fill(x, 0);
       for (int64_t k = 0; k < std::min(length, old_length); ++k) {
-        const int64_t at = (line / inner * old_length + k) * inner + line % inner;
+        const int64_t at = (block * old_length + k) * inner + column;
         x[k] = Complex(values[at], values[at + 1]) / (IsInverse ? length : 1.0);
       }
-      transform(x.data(), 1, roots, y.data(), room.data());
+      transform(x, roots, room);
       for (int64_t k = 0; k < length; ++k) {
-        const int64_t at = (line / inner * length + k) * inner + line % inner;
-        result[at] = y[k].real();
-        result[at + 1] = y[k].imag();
+        const int64_t at = (block * length + k) * inner + column;
+        result[at] = x[k].real();
+        result[at + 1] = x[k].imag();
       }
     }
     values = std::move(result);

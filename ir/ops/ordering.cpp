@@ -105,15 +105,15 @@ Facts infer_non_zero(const Call& call) {
 
 void evaluate_non_zero(const Call& /*call*/, Inputs inputs, Outputs outputs) {
   const Ints sizes = inputs[0].get_shape().empty() ? Ints{1} : sizes_of(inputs[0]);
-  const Ints strides = dense_strides(sizes);
   const Reals x = to_reals(inputs[0]);
-  Ints indices;
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
-    for (int64_t i = 0; i < std::ssize(x); ++i) {
-      if (x[i] != 0) indices.push_back(i / strides[axis] % sizes[axis]);
-    }
+  const int64_t count = std::ssize(x) - std::ranges::count(x, 0.0);
+  Ints indices(count * sizes.size());
+  Ints index(sizes.size());
+  for (int64_t i = 0, found = 0; found < count; ++i, advance(index, sizes)) {
+    for (size_t axis = 0; axis < sizes.size(); ++axis) indices[axis * count + found] = index[axis];
+    found += x[i] != 0 ? 1 : 0;
   }
-  give(outputs, 0, {std::ssize(sizes), std::ssize(indices) / std::ssize(sizes)}, indices);
+  give(outputs, 0, {std::ssize(sizes), count}, indices);
 }
 
 /// Where each value would go in its row of `sorted`, before or after the elements that equal it.

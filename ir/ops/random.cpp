@@ -71,7 +71,8 @@ void evaluate_uniform(const Call& call, Inputs inputs, Outputs outputs) {
     const int fraction = type == element::f64 ? 52 : type == element::f32 ? 23 : type == element::f16 ? 10 : 7;
     const int bits = fraction + (words.is_twister() ? 1 : 0);
     Reals values(outputs[0].get_size());
-    for (double& value : values) value = low + (high - low) * std::ldexp(words.next(bits, bits > 32), -bits);
+    const double step = std::ldexp(high - low, -bits);
+    for (double& value : values) value = low + step * static_cast<double>(words.next(bits, bits > 32));
     return assign(outputs[0], values);
   }
   const uint64_t first = to_ints(inputs[1]).at(0), range = to_ints(inputs[2]).at(0) - first;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/ops/reduction.hpp"
 #include "passes/axes.hpp"
 #include "passes/normalize.hpp"
 #include "passes/shaping.hpp"
@@ -129,6 +130,16 @@ Replacement lowered_l2(Match& m) {
   return m.make("Multiply", {y, m.graph.add_scalar(y.fact().type, 1 / std::sqrt(n))});
 }
 
+// Devices reduce one run of axes at a time. A mean of means, or a norm of norms, is that of the whole.
+Replacement reduced_in_runs(Match& m) {
+  const std::optional<Ints> axes = listed_axes(m.root);
+  if (!axes || m.input(0).fact().type != element::f32 || reduction_of(ir::Call(m.root))) return {};
+  const auto last_run =
+      std::adjacent_find(axes->rbegin(), axes->rend(), [](int64_t a, int64_t b) { return b + 1 < a; }).base() - 1;
+  const Value part = m.remake({m.input(0), m.graph.add_ints({last_run, axes->end()})}).output();
+  return m.remake({part, m.graph.add_ints({axes->begin(), last_run})});
+}
+
 }  // namespace
 
 const Rules& norm_rules() {
@@ -141,6 +152,7 @@ const Rules& norm_lowering_rules() {
       {"lowered MVN", op("MVN"), lowered_mvn},
       {"lowered group norm", op("GroupNormalization"), lowered_group_norm},
       {"lowered L2 norm", op("NormalizeL2"), lowered_l2},
+      {"reduced in runs", op_if([](const ir::Op& op) { return op.name.starts_with("Reduce"); }), reduced_in_runs},
   };
   return rules;
 }

@@ -20,7 +20,7 @@ const Family* family_of(const ir::Node& node) {
   for (const Family* family :
        {&chain_family, &copy_family, &matmul_family, &convolution_family, &pooling_family, &normalize_family,
         &attention_family, &softmax_family, &reduce_family, &resize_family, &gather_family, &sampling_family,
-        &scatter_family, &top_k_family, &recurrence_family, &frame_family}) {
+        &scatter_family, &elements_family, &scan_family, &top_k_family, &recurrence_family, &frame_family}) {
     if (family->supports(call)) return family;
   }
   return nullptr;

@@ -29,9 +29,9 @@ struct Family {
 
 inline bool always(const ir::Call& /*call*/) { return true; }
 
-extern const Family attention_family, chain_family, convolution_family, copy_family, frame_family, gather_family,
-    matmul_family, normalize_family, pooling_family, recurrence_family, reduce_family, resize_family, sampling_family,
-    scatter_family, top_k_family, softmax_family;
+extern const Family attention_family, chain_family, convolution_family, copy_family, elements_family, frame_family,
+    gather_family, matmul_family, normalize_family, pooling_family, recurrence_family, reduce_family, resize_family,
+    sampling_family, scan_family, scatter_family, top_k_family, softmax_family;
 
 /// For a job that needs nothing but its operands.
 template <typename JobType>
@@ -45,6 +45,12 @@ inline bool takes_floats(const ir::Call& call, int count = 1) {
     if (call.input(i).type != element::f32 || !call.input(i).shape) return false;
   }
   return true;
+}
+
+/// Whether input 0 has whole bytes, and input 1 is indices of a usual type.
+inline bool takes_indices(const ir::Call& call) {
+  return call.input(0).type.bitwidth() >= 8 &&
+         (call.input(1).type == element::i32 || call.input(1).type == element::i64);
 }
 
 }  // namespace tannin::cpu

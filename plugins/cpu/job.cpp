@@ -36,6 +36,15 @@ void Job::add_loop(int64_t count, double cycles, int64_t scratch, std::function<
             [=, run = std::move(run)](int64_t chunk, float* memory) { run(part_of(count, chunks, chunk), memory); });
 }
 
+void Job::add_copy(const View& source, const View& destination) {
+  const size_t size = source.type.size();
+  add_loop(source.count(), size / 16.0, 0, [&source, &destination, size](Range part, float*) {
+    if (data_of(source) == data_of(destination)) return;
+    std::copy_n(data_of<std::byte>(source) + part.first * size, part.size() * size,
+                data_of<std::byte>(destination) + part.first * size);
+  });
+}
+
 size_t Job::queue_bytes() const {
   return stages_.empty()
              ? 0

@@ -83,6 +83,9 @@ class Job : public runtime::Task {
   /// A stage over `count` items of about `cycles` each.
   void add_loop(int64_t count, double cycles, int64_t scratch, std::function<void(Range, float*)> run);
 
+  /// A stage that copies a dense tensor, unless the two lie in one place.
+  void add_copy(const View& source, const View& destination);
+
   /// Reserves memory that passes from stage to stage, and returns its offset.
   int64_t reserve_shared(int64_t floats) { return shared_layout_.add(floats); }
   float* shared(int64_t offset) const { return shared_ + offset; }

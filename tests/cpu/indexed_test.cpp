@@ -60,6 +60,38 @@ TEST(Cpu, ScatterReplacesRowsInPlaceOrInACopy) {
   }
 }
 
+// The indices may be smaller than the data, and negative or repeated.
+TEST(Cpu, ElementsAreGatheredAndScattered) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Draw draw(seed);
+    const Ints sizes = joined(draw.each(draw.between(0, 2), 3, 9), {draw.of({3, 40, 500})});
+    const int64_t axis = draw.between(0, std::ssize(sizes) - 1);
+    Ints picked = sizes;
+    for (int64_t& size : picked) size -= draw.between(0, 1);
+    const Term data = draw.input(sizes) * 2;
+    const Term indices = data.ints(draw.each(ir::product(picked), -sizes[axis], sizes[axis] - 1))
+                             .to(draw.of({element::i32, element::i64}))
+                             .viewed(picked);
+    const Term y = seed % 3 == 0
+                       ? data.apply("GatherElements", {indices}, {{"axis", axis}})
+                       : data.apply("ScatterElementsUpdate", {indices, draw.input(picked), data.integer(axis)},
+                                    {{"reduction", std::string(seed % 3 == 1 ? "none" : "sum")}});
+    ASSERT_TRUE(draw.matches(y, 1e-6)) << seed;
+  }
+}
+
+TEST(Cpu, SumsRunAlongAnyAxisAndOverAxesThatLieApart) {
+  for (int seed = 0; seed < 80; ++seed) {
+    Draw draw(seed);
+    const Term x = draw.input(joined(draw.each(3, 1, 4), {draw.of({1, 5, 700})}));
+    draw.trial.output(x.reduce(draw.of({"ReduceMean", "ReduceMax", "ReduceL1", "ReduceL2"}),
+                               draw.of<Ints>({{0, 2}, {1, 3}, {0, 2, 3}}), draw.flag()));
+    ASSERT_TRUE(draw.matches(
+        x.apply("CumSum", {x.integer(draw.between(-4, 3))}, {{"exclusive", draw.flag()}, {"reverse", draw.flag()}})))
+        << seed;
+  }
+}
+
 // The values have many ties, zeros of both signs, and NaNs.
 TEST(Cpu, TopKBreaksTiesByPosition) {
   for (int seed = 0; seed < 120; ++seed) {

@@ -45,10 +45,7 @@ std::unique_ptr<Job> prepare_gather(const Machine& machine, const Operands& oper
   return job;
 }
 
-bool supports(const ir::Call& call) {
-  return call.node().is("Gather") && call.input(0).type.bitwidth() >= 8 &&
-         (call.input(1).type == element::i32 || call.input(1).type == element::i64);
-}
+bool supports(const ir::Call& call) { return call.node().is("Gather") && takes_indices(call); }
 
 }  // namespace
 

@@ -26,11 +26,7 @@ class ScatterJob final : public Job {
     extents_ = ir::extents_of(data_.sizes, {first, last});
     tuples_ = updates_.count() / (extents_.outer * extents_.inner);
     const size_t size = data_.type.size();
-    add_loop(data_.count(), size / 16.0, 0, [this, size](Range part, float*) {
-      if (data_of(data_) == data_of(output_)) return;
-      std::memcpy(data_of<std::byte>(output_) + part.first * size, data_of<std::byte>(data_) + part.first * size,
-                  part.size() * size);
-    });
+    add_copy(data_, output_);
     const int64_t chunks = machine.chunks_for(updates_.count() * size / 16.0, ceil_div(extents_.inner, grain));
     add_stage(chunks, 0,
               [this, chunks](int64_t chunk, float*) { update(part_of(extents_.inner, chunks, chunk, grain)); });
@@ -72,8 +68,7 @@ bool supports(const ir::Call& call) {
   const ir::Node& node = call.node();
   const bool replaces =
       node.is("ScatterUpdate") || (node.is("ScatterNDUpdate") && node.attributes.text("reduction") == "none");
-  return replaces && call.input(0).type.bitwidth() >= 8 &&
-         (call.input(1).type == element::i32 || call.input(1).type == element::i64);
+  return replaces && takes_indices(call);
 }
 
 }  // namespace

@@ -72,13 +72,9 @@ HWY_FLATTEN void interleave(const float* planes, int64_t stride, int64_t pixels,
       claim_after(to + c * width);
       x[c] = load(planes + c * stride + i);
     }
-    if constexpr (Channels == 3) {
-      hn::StoreInterleaved3(x[0], x[1], x[2], floats, to);
-    } else {
-      transpose_vectors<width>(x);
-      TANNIN_UNROLL
-      for (int c = 0; c < Channels; ++c) store(x[c], to + c * width);
-    }
+    transpose_vectors<width>(x);
+    TANNIN_UNROLL
+    for (int c = 0; c < Channels; ++c) store(x[c], to + c * width);
   }
 }
 
@@ -88,13 +84,9 @@ HWY_FLATTEN void deinterleave(const float* first, int64_t pixels, float* planes,
     const int64_t i = std::min(next, pixels - width);
     const float* from = first + i * Channels;
     Vector x[Channels];
-    if constexpr (Channels == 3) {
-      hn::LoadInterleaved3(floats, from, x[0], x[1], x[2]);
-    } else {
-      TANNIN_UNROLL
-      for (int c = 0; c < Channels; ++c) x[c] = load(from + c * width);
-      transpose_vectors<Channels>(x);
-    }
+    TANNIN_UNROLL
+    for (int c = 0; c < Channels; ++c) x[c] = load(from + c * width);
+    transpose_vectors<Channels>(x);
     TANNIN_UNROLL
     for (int c = 0; c < Channels; ++c) {
       fetch_after(from + c * width);
@@ -109,8 +101,22 @@ HWY_FLATTEN void interleave_colors(const T* planes, int64_t stride, int64_t pixe
   constexpr int64_t count = hn::MaxLanes(all_lanes);
   for (int64_t next = 0; next < pixels; next += count) {
     const int64_t i = std::min(next, pixels - count);
+    for (int c = 0; c < 3; ++c) claim_after(first + 3 * i + c * count);
     hn::StoreInterleaved3(hn::LoadU(all_lanes, planes + i), hn::LoadU(all_lanes, planes + stride + i),
                           hn::LoadU(all_lanes, planes + 2 * stride + i), all_lanes, first + 3 * i);
+  }
+}
+
+template <typename T>
+HWY_FLATTEN void separate_colors(const T* first, int64_t pixels, T* planes, int64_t stride) {
+  constexpr hn::ScalableTag<T> all_lanes;
+  constexpr int64_t count = hn::MaxLanes(all_lanes);
+  for (int64_t next = 0; next < pixels; next += count) {
+    const int64_t i = std::min(next, pixels - count);
+    hn::Vec<decltype(all_lanes)> colors[3];
+    for (int c = 0; c < 3; ++c) fetch_after(first + 3 * i + c * count);
+    hn::LoadInterleaved3(all_lanes, first + 3 * i, colors[0], colors[1], colors[2]);
+    for (int c = 0; c < 3; ++c) hn::StoreU(colors[c], all_lanes, planes + c * stride + i);
   }
 }
 
@@ -138,6 +144,29 @@ HWY_FLATTEN void transpose_elements(const T* source, int64_t source_stride, int6
       }
     });
   }
+}
+
+// Returns false unless there is a better way than squares.
+template <typename T>
+bool transpose_thin(const T* from, int64_t from_stride, int64_t rows, int64_t columns, T* to, int64_t to_stride) {
+  constexpr int64_t count = sizeof(Vector) / sizeof(T);
+  const bool makes_pixels = rows == to_stride && columns >= count;
+  const bool makes_planes = columns == from_stride && rows >= count;
+  if (rows == 1 || columns == 1) {
+    copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, to_stride} : Axis{rows, from_stride, 1});
+  } else if (makes_pixels && rows == 3) {
+    interleave_colors(from, from_stride, columns, to);
+  } else if (makes_planes && columns == 3) {
+    separate_colors(from, rows, to, to_stride);
+  } else if constexpr (std::is_same_v<T, float>) {
+    return (makes_pixels &&
+            with_constant<2, 4, 8>(rows, [&](auto n) { interleave<n>(from, from_stride, columns, to); })) ||
+           (makes_planes &&
+            with_constant<2, 4, 8>(columns, [&](auto n) { deinterleave<n>(from, rows, to, to_stride); }));
+  } else {
+    return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -204,23 +233,10 @@ void transpose(size_t element_bytes, const void* source, int64_t source_stride, 
   const auto as = [&]<typename T>(T) {
     const auto* from = static_cast<const T*>(source);
     auto* to = static_cast<T*>(destination);
-    if (places == nullptr && rows == 3 && destination_stride == 3 && columns >= 4 * width)
-      return interleave_colors(from, source_stride, columns, to);
+    if (places == nullptr && transpose_thin(from, source_stride, rows, columns, to, destination_stride)) return;
     transpose_elements(from, source_stride, rows, columns, to, destination_stride, places);
   };
-  if (element_bytes < 4) return element_bytes == 1 ? as(uint8_t()) : as(uint16_t());
-  const auto* from = static_cast<const float*>(source);
-  auto* to = static_cast<float*>(destination);
-  if (places == nullptr && (rows == 1 || columns == 1)) {
-    return copy_elements(from, to, {}, rows == 1 ? Axis{columns, 1, destination_stride} : Axis{rows, source_stride, 1});
-  }
-  const auto to_pixels = [&](auto count) { interleave<count>(from, source_stride, columns, to); };
-  const auto to_planes = [&](auto count) { deinterleave<count>(from, rows, to, destination_stride); };
-  if (places == nullptr && rows == destination_stride && columns >= width && with_constant<2, 3, 4, 8>(rows, to_pixels))
-    return;
-  if (places == nullptr && columns == source_stride && rows >= width && with_constant<2, 3, 4, 8>(columns, to_planes))
-    return;
-  transpose_elements(from, source_stride, rows, columns, to, destination_stride, places);
+  element_bytes == 1 ? as(uint8_t()) : element_bytes == 2 ? as(uint16_t()) : as(float());
 }
 
 }  // namespace tannin::cpu::simd

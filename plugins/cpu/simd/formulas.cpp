@@ -80,7 +80,12 @@ HWY_INLINE bool all_within(Vector x, float low, float high) {
 HWY_INLINE Vector truth(hn::Mask<decltype(floats)> holds) { return hn::IfThenElseZero(holds, all(1)); }
 
 // Highway's own functions are only accurate within these ranges.
-HWY_INLINE Vector log(Vector x) { return all_within(x, 1e-37F, 1e38F) ? hn::Log(floats, x) : by_lane(::logf, x); }
+HWY_INLINE Vector log(Vector x) {
+  const auto is_zero = x == zero();
+  const Vector others = hn::IfThenElse(is_zero, all(1), x);
+  if (!all_within(others, 1e-37F, 1e38F)) return by_lane(::logf, x);
+  return hn::IfThenElse(is_zero, all(-infinity), hn::Log(floats, others));
+}
 HWY_INLINE Vector sin(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Sin(floats, x) : by_lane(::sinf, x); }
 HWY_INLINE Vector cos(Vector x) { return all_within(x, -3e4F, 3e4F) ? hn::Cos(floats, x) : by_lane(::cosf, x); }
 
@@ -152,7 +157,7 @@ FormulaLoop loop_of(ir::Formula formula) {
     case tan: return scalar<::tanf>;
     case asin: return scalar<::asinf>;
     case acos: return scalar<::acosf>;
-    case atan: return scalar<::atanf>;
+    case atan: return of([](V x) { return all_within(x, -1e30F, 1e30F) ? hn::Atan(floats, x) : by_lane(::atanf, x); });
     case sinh: return scalar<::sinhf>;
     case cosh: return scalar<::coshf>;
     case asinh: return scalar<::asinhf>;
