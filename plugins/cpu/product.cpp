@@ -70,17 +70,17 @@ Multiplier::Multiplier(Job& job, const Weights& weights, const Products& p)
     : machine_(job.machine),
       weights_(weights),
       zero_point_(p.zero_point),
-      pairing_(may_pair(machine_, weights, p) ? weights.pairing() : nullptr),
+      may_pair_(may_pair(machine_, weights, p)),
+      pairing_(may_pair_ ? weights.pairing() : nullptr),
       tiling_(machine_, p.count, p.rows, p.depth, weights, pairing_ != nullptr) {
   layout_.add<Balanced>(1);
   partial_ = layout_.add(tiling_.most_rows() * weights.panels().widest());
-  const bool may_be_paired = may_pair(machine_, weights, p);
-  if (may_be_paired || weights.has_codes()) block_ = layout_.add(simd::l1_depth * weights.panels().widest());
+  if (may_pair_ || weights.has_codes()) block_ = layout_.add(simd::l1_depth * weights.panels().widest());
   if (weights.has_codes()) {
     job.qualify("decoding");
   } else if (weights.packing().format() == simd::Format::bf16 || weights.packing().format() == simd::Format::i8) {
     job.qualify(weights.packing().format() == simd::Format::i8 ? "int8" : "bf16");
-  } else if (may_be_paired) {
+  } else if (may_pair_) {
     if (pairing_ != nullptr) job.qualify("paired");
     joined_ = layout_.add(p.depth);
     balanced_ = layout_.add(tiling_.most_rows() * round_up(p.depth, simd::l1_depth));

@@ -69,6 +69,8 @@ class Multiplier {
   const Machine& machine_;
   const Weights& weights_;
   int zero_point_;
+  /// Scratch is sized before the weights have shown whether they can be paired.
+  bool may_pair_;
   const Pairing* pairing_;
   Tiling tiling_;
   ScratchLayout layout_;

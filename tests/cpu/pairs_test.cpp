@@ -52,7 +52,7 @@ struct Product {
         sum += term;
         size += std::abs(term);
       }
-      const bool is_right = std::isfinite(sum) ? std::abs(results[i] - sum) <= 1e-6 * size
+      const bool is_right = std::isfinite(sum) ? std::abs(results[i] - sum) <= tolerance * size
                                                : results[i] == sum || (std::isnan(sum) && std::isnan(results[i]));
       ASSERT_TRUE(is_right) << results[i] << " for " << sum << " in row " << i / columns << ", column " << i % columns;
     }
@@ -60,6 +60,7 @@ struct Product {
 
   int64_t rows, depth, columns;
   Reals a, b;
+  double tolerance = 1e-6;
   bool was_paired = false;
 };
 
@@ -98,6 +99,15 @@ TEST_F(Pairs, KeepSmallRowsInputsAndOutputsAccurateBesideLargeOnes) {
 TEST_F(Pairs, AreRightOnRowsOfOneSign) {
   Product product(40, 3000, 400);
   for (double& x : product.a) x = std::abs(x);
+  product.expect_right();
+  EXPECT_TRUE(product.was_paired);
+}
+
+// Trained transformers have such rows. Scaled by the outlier alone, the other inputs would drown in the weights.
+TEST_F(Pairs, AreRightOnRowsWithAnOutlier) {
+  Product product(20, 3000, 400);
+  product.tolerance = 4e-6;
+  for (int64_t row = 0; row < product.rows; ++row) product.a[row * product.depth + 11] = 300;
   product.expect_right();
   EXPECT_TRUE(product.was_paired);
 }

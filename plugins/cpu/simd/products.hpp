@@ -32,7 +32,8 @@ struct Wishes {
 /// once for each row and column. Two additions stand in for a multiplication, so where adders lie idle beside the FMA
 /// units, a round of a pair and a plain step takes the time of two steps.
 constexpr int pair_round = 3;
-/// Pairs read their weights too fast for L2. So many steps of a panel, which are whole rounds, stay in L1.
+/// So many steps of a panel stay in L1, for pairs, which read too fast for L2, and for decoded weights. They are whole
+/// rounds and words.
 constexpr int64_t l1_depth = 96;
 
 struct PairedRow {
