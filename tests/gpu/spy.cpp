@@ -102,6 +102,7 @@ static cl_program filtered(cl_context context, cl_program program, const std::st
   const std::string before = folder.path() / "before";
   const std::string after = folder.path() / "after";
   std::ofstream(before) << binary;
+  // NOLINTNEXTLINE(bugprone-command-processor)
   if (std::system((command + " <'" + before + "' >'" + after + "'").c_str()) != 0) return refusal(status);
   binary = (std::ostringstream() << std::ifstream(after).rdbuf()).str();
   size = binary.size();

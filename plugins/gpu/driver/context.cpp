@@ -111,13 +111,18 @@ void Context::await(cl_event event, Wait wait) const {
   const auto start = std::chrono::steady_clock::now();
   cl_int state = CL_QUEUED;
   while (true) {
+    // The time comes first, so that a process that was stopped for a while does not blame the device.
+    const auto waited = std::chrono::steady_clock::now() - start;
     check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
     if (state <= CL_COMPLETE) break;
-    const auto waited = std::chrono::steady_clock::now() - start;
     if (waited > longest_wait && hardware().kind != Hardware::Kind::stand_in) shared_->is_stalled = true;
     require(!shared_->is_stalled,
             "{} has stopped answering: it was lost, or its driver hangs. Start the program again.", hardware().name);
-    wait == Wait::eager&& waited < longest_eager_wait ? spin() : std::this_thread::sleep_for(nap);
+    if (wait == Wait::eager && waited < longest_eager_wait) {
+      spin();
+    } else {
+      std::this_thread::sleep_for(nap);
+    }
   }
   check(state, "finish its work");
 }
