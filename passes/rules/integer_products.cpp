@@ -183,7 +183,7 @@ Replacement padded_codes(Match& m) {
   if (!channels || channels->after < least_terms || !is_byte_weight(m.input(1)) || !is_padded(m.root)) return {};
   if (!has_computed_zero_point(m.input(0)) || m.root.attributes.text("auto_pad").starts_with("same")) return {};
   const ir::Term x(m.graph, m.input(0)), zero(m.graph, m.input(0).node->inputs[1]);
-  if (zero_point_of(zero) != 0) return {};
+  if (zero_point_of(m.input(0).node->inputs[0]) != 0 || zero_point_of(zero) != 0) return {};
   const auto pads = [&](std::string_view side) {
     Ints amounts = m.root.attributes.ints(side);
     amounts.resize(x.rank() - 2);

@@ -205,6 +205,7 @@ contrib("QLinearLeakyRelu", BYTES(6), SCALE, ZERO, *RESULT, alpha=0.3)
 contrib("QLinearGlobalAveragePool", BYTES(1, 2, 2, 3), SCALE, ZERO, *RESULT)
 contrib("QLinearAveragePool", BYTES(1, 1, 3, 3), SCALE, ZERO, *RESULT, kernel_shape=[2, 2], pads=[1, 0, 0, 1])
 contrib("QLinearSoftmax", BYTES(2, 3), const(0.02), ZERO, const(1 / 256), const(0, "u8"), axis=-1, opset=13)
+contrib("QLinearSoftmax", BYTES(1, 2, 3), const(0.02), ZERO, const(1 / 256), const(0, "u8"), opset=11)
 contrib("QLinearConcat", *RESULT, BYTES(2, 1), SCALE, ZERO, BYTES(2, 2), const(0.03), const(9, "u8"), axis=1)
 contrib("QLinearWhere", flags(4), BYTES(4), SCALE, ZERO, BYTES(4), const(0.03), ZERO, *RESULT)
 for result in ((), (const(0.3), ZERO)):

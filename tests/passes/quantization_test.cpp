@@ -169,6 +169,12 @@ TEST_F(Quantization, APaddedIntegerConvolutionWithABiasMultipliesBytes) {
   EXPECT_NE(found.find("Convolution[u8,i8]"), found.rfind("Convolution[u8,i8]")) << found;
 }
 
+TEST_F(Quantization, CodesBelowZeroSurviveThePaddingOfAComputedZeroPoint) {
+  const Term zero = net.input({}, element::u8).to(element::f32);
+  const Term x = net.input({1, 48, 9}, element::u8).to(element::f32) - 200 - zero;
+  kernels(net.giving({x.apply("Convolution", {codes({16, 48, 3})}, {{"pads_begin", Ints{1}}, {"pads_end", Ints{1}}})}));
+}
+
 TEST_F(Quantization, FewerLevelsAndReversedRangesKeepTheirMeaning) {
   const Term x = net.input({64, 64});
   kernels(

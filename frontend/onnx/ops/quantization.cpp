@@ -109,7 +109,9 @@ Translator on_codes(const std::string& op) {
   return [op](S s) {
     require(!s.flag("channels_last"),
             "channels_last is not supported. Use the model from before ONNX Runtime optimised it.");
-    return requantized(s, s.translated_as(op, {dequantized(s, 0)}, s.integer("opset", standard_opset))[0], 3);
+    // A softmax without an axis takes the last, whichever opset it names.
+    const int64_t opset = s.attribute("axis") != nullptr ? s.integer("opset", standard_opset) : standard_opset;
+    return requantized(s, s.translated_as(op, {dequantized(s, 0)}, opset)[0], 3);
   };
 }
 
