@@ -6,6 +6,7 @@
 #include <shared_mutex>
 #include <utility>
 
+#include "ir/pieces.hpp"
 #include "system/error.hpp"
 
 namespace tannin::ir {
@@ -28,13 +29,14 @@ void stream(const Constant& constant, int64_t first, int64_t count, const Consum
   }
 }
 
+// Wide must hold every value of the constant exactly.
 template <typename Wide>
-void widen(const Constant& constant, const Tensor& result) {
+void widen(const Constant& constant, void* destination) {
   std::vector<Wide> values(std::min(constant.count(), batch));
   int64_t done = 0;
   stream(constant, 0, constant.count(), [&](const void* array, int64_t first, int64_t count) {
     load<Wide>(constant.stored_type(), array, first, {values.data(), static_cast<size_t>(count)});
-    store<Wide>(constant.type(), result.data(), done, {values.data(), static_cast<size_t>(count)});
+    store<Wide>(constant.type(), destination, done, {values.data(), static_cast<size_t>(count)});
     done += count;
   });
 }
@@ -243,14 +245,18 @@ Tensor Constant::tensor() const {
   if (type_ == stored_type_ && pieces_.size() == 1 && memory && std::ranges::equal(memory.get_shape(), sizes_))
     return memory;
   Tensor result = make_tensor(type_, sizes_);
-  if (type_ == stored_type_) {
-    read_stored(0, {static_cast<std::byte*>(result.data()), stored_bytes()});
-  } else if (type_.is_real()) {
-    widen<double>(*this, result);
-  } else {
-    widen<int64_t>(*this, result);
-  }
+  read_widened(*this, result.data());
   return result;
+}
+
+void read_widened(const Constant& constant, void* destination) {
+  if (constant.type() == constant.stored_type()) {
+    constant.read_stored(0, {static_cast<std::byte*>(destination), constant.stored_bytes()});
+  } else if (constant.stored_type().is_real()) {
+    widen<float>(constant, destination);
+  } else {
+    widen<int64_t>(constant, destination);
+  }
 }
 
 }  // namespace tannin::ir

@@ -6,6 +6,9 @@
 
 namespace tannin::ir {
 
+/// Writes all elements in the constant's `type()`, which may be wider than the stored one.
+void read_widened(const Constant& constant, void* destination);
+
 /// Calls `use(first, values)` on one piece of a constant's elements after another, so that few are in memory.
 template <typename Use>
 void for_each_piece(const Constant& constant, const Use& use) {

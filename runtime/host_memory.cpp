@@ -1,8 +1,8 @@
 #include "runtime/host_memory.hpp"
 
 #include <algorithm>
-#include <array>
 
+#include "ir/pieces.hpp"
 #include "system/memory.hpp"
 
 namespace tannin::runtime {
@@ -31,23 +31,6 @@ class HostBuffer final : public Buffer {
   system::Memory owned_;
 };
 
-// Wide must hold every value of the constant exactly.
-template <typename Wide>
-void widen(const ir::Constant& constant, std::byte* destination) {
-  constexpr int64_t piece = 4096;
-  std::array<uint64_t, piece> stored;
-  std::array<Wide, piece> wide;
-  const element::Type from = constant.stored_type();
-  for (int64_t first = 0; first < constant.count(); first += piece) {
-    const int64_t count = std::min(piece, constant.count() - first);
-    const std::span<Wide> values(wide.data(), count);
-    constant.read_stored(ir::byte_size(from, first),
-                         std::as_writable_bytes(std::span(stored)).first(ir::byte_size(from, count)));
-    ir::load<Wide>(from, stored.data(), 0, values);
-    ir::store<Wide>(constant.type(), destination, first, values);
-  }
-}
-
 }  // namespace
 
 std::unique_ptr<Buffer> allocate_host_buffer(size_t bytes, const std::shared_ptr<Ledger>& ledger, Purpose purpose) {
@@ -66,13 +49,7 @@ std::unique_ptr<Buffer> borrow_host_buffer(std::span<std::byte> memory) { return
 std::unique_ptr<Buffer> upload_host_buffer(const ir::Constant& constant, const std::shared_ptr<Ledger>& ledger) {
   const size_t bytes = ir::byte_size(constant.type(), constant.count());
   auto buffer = allocate_host_buffer(bytes, ledger, Purpose::weights);
-  if (constant.type() == constant.stored_type()) {
-    constant.read_stored(0, {buffer->host(), bytes});
-  } else if (!constant.stored_type().is_real()) {
-    widen<int64_t>(constant, buffer->host());
-  } else {
-    widen<float>(constant, buffer->host());
-  }
+  ir::read_widened(constant, buffer->host());
   return buffer;
 }
 
