@@ -16,6 +16,13 @@ using ir::Formula;
 /// The elements of the baseline's tensor with this name.
 using Baseline = std::function<std::optional<Floats>(const std::string& name)>;
 
+std::optional<Floats> first_known(const Baseline& baseline, const auto& names) {
+  for (const std::string& name : names) {
+    if (std::optional<Floats> values = baseline(name)) return values;
+  }
+  return std::nullopt;
+}
+
 /// A part of a kernel's result, and what it should be.
 struct Pairing {
   const ir::Trace* trace;
@@ -55,10 +62,7 @@ std::vector<Pairing> pairings_of(const TracedModel& model, const Baseline& basel
       return std::ranges::mismatch(outer, cuts).in1 == outer.end();
     };
     if (std::ranges::any_of(pairings, covers)) continue;
-    std::optional<Floats> expected;
-    for (const std::string& name : model.tensor_of(*trace).names) {
-      if (!expected) expected = baseline(name);
-    }
+    std::optional<Floats> expected = first_known(baseline, model.tensor_of(*trace).names);
     const std::optional<Floats> actual = expected ? trace->read(values, sizes) : std::nullopt;
     if (actual)
       pairings.push_back(
@@ -141,13 +145,24 @@ OutputDifference output_of(const Model& model, size_t index, const Tensor& actua
           port.get_names().empty() ? fmt::format("output {}", index) : port.get_any_name()};
 }
 
-// The output of `other` with one of the same names, or else at the same place.
-size_t counterpart(const Model& model, size_t index, const Model& other) {
-  for (size_t i = 0; i < other.get_output_size(); ++i) {
-    const auto is_shared = [&](const std::string& name) { return other.output(i).get_names().contains(name); };
-    if (std::ranges::any_of(model.output(index).get_names(), is_shared)) return i;
+// The position among `others` of the port with one of the same names, or else the same position.
+size_t counterpart(const auto& ports, size_t index, const auto& others) {
+  for (size_t i = 0; i < others.size(); ++i) {
+    const auto is_shared = [&](const std::string& name) { return others[i].get_names().contains(name); };
+    if (std::ranges::any_of(ports[index].get_names(), is_shared)) return i;
   }
   return index;
+}
+
+// The candidate's inputs in the order of the baseline's.
+TensorVector inputs_for(const Model& baseline, const Model& candidate, const TensorVector& inputs) {
+  const auto ports = baseline.inputs(), others = candidate.inputs();
+  require(ports.size() == others.size(), "The baseline has {} inputs, but the other model has {}.", ports.size(),
+          others.size());
+  require(inputs.size() == ports.size(), "The model has {} inputs, but was given {}.", ports.size(), inputs.size());
+  TensorVector ordered;
+  for (size_t i = 0; i < ports.size(); ++i) ordered.push_back(inputs[counterpart(ports, i, others)]);
+  return ordered;
 }
 
 }  // namespace
@@ -158,13 +173,14 @@ Comparison compare(const Core& core, const Configuration& baseline, const Config
   const size_t count = candidate.model->get_output_size();
   require(baseline.model->get_output_size() == count, "The baseline has {} outputs, but the other model has {}.",
           baseline.model->get_output_size(), count);
+  const TensorVector baseline_inputs = inputs_for(*baseline.model, *candidate.model, inputs);
   Recording recording;
   const TensorVector expected = with_context(
       [] { return std::string("The baseline"); },
       [&] {
         if (progress) progress("Compiling the baseline", 0, 1);
         const TracedModel model(core, baseline);
-        return model.run(inputs,
+        return model.run(baseline_inputs,
                          counted(model, progress, "Running the baseline", [&](ir::Value value, const Tensor& contents) {
                            recording.add(model, value, contents);
                            return false;
@@ -174,7 +190,7 @@ Comparison compare(const Core& core, const Configuration& baseline, const Config
   const TensorVector actual = compare_layers(core, std::bind_front(&Recording::find, &recording), candidate, inputs,
                                              progress, comparison.layers);
   for (size_t i = 0; i < count; ++i) {
-    const Tensor& other = expected[counterpart(*candidate.model, i, *baseline.model)];
+    const Tensor& other = expected[counterpart(candidate.model->outputs(), i, baseline.model->outputs())];
     comparison.outputs.push_back(output_of(*candidate.model, i, actual[i], to_floats(other)));
   }
   return comparison;
@@ -189,9 +205,7 @@ Comparison compare(const Core& core, const NamedTensors& baseline, const Configu
   Comparison comparison;
   const TensorVector actual = compare_layers(core, values_of, candidate, inputs, progress, comparison.layers);
   for (size_t i = 0; i < actual.size(); ++i) {
-    std::optional<Floats> expected;
-    for (const std::string& name : candidate.model->output(i).get_names())
-      expected = expected ? expected : values_of(name);
+    const std::optional<Floats> expected = first_known(values_of, candidate.model->output(i).get_names());
     if (expected) comparison.outputs.push_back(output_of(*candidate.model, i, actual[i], *expected));
   }
   require(!comparison.layers.empty() || !comparison.outputs.empty(),

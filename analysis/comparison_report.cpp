@@ -22,6 +22,15 @@ std::string some_of(std::span<const std::string> names) {
                                shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : ""));
 }
 
+std::string divergence_at(const LayerDifference& layer, double tolerance) {
+  if (layer.own_error <= tolerance)
+    return fmt::format("No layer is at fault by itself: small errors add up, and first exceed the tolerance at {}.",
+                       label_of(layer));
+  const std::string first = "The first layer to diverge is " + label_of(layer);
+  return std::isinf(layer.own_error) ? first + ": its size, NaNs or infinities are not the baseline's."
+                                     : fmt::format("{}, which adds an error of {:.1e}.", first, layer.own_error);
+}
+
 std::string row(std::string_view number, std::string_view own, const Difference& difference, std::string_view name) {
   return fmt::format("{:>5}  {:>9}  {:>9}  {:>11}  {}{}\n", number, own, error_text(difference.error),
                      correlation_text(difference.correlation), name,
@@ -47,15 +56,11 @@ std::string correlation_text(double correlation) {
 std::vector<std::string> ComparisonReport::verdict() const {
   std::vector<std::string> lines{
       fmt::format("The tolerance of {:g} {}.", tolerance, comparison.holds(tolerance) ? "holds" : "does not hold")};
+  if (comparison.layers.empty())
+    lines.emplace_back(
+        "Only the outputs were compared, since the baseline has no layer or tensor with a matching name.");
   if (const LayerDifference* layer = comparison.first_divergent(tolerance)) {
-    lines.push_back(
-        std::isinf(layer->own_error)
-            ? fmt::format("The first layer to diverge is {}: its size, NaNs or infinities are not the baseline's.",
-                          label_of(*layer))
-        : layer->own_error > tolerance
-            ? fmt::format("The first layer to diverge is {}, which adds an error of {:.1e}.", label_of(*layer),
-                          layer->own_error)
-            : fmt::format("No layer is at fault by itself: small errors add up, and pass it at {}.", label_of(*layer)));
+    lines.push_back(divergence_at(*layer, tolerance));
     if (!layer->fused.empty() && layer->own_error > tolerance)
       lines.push_back(fmt::format("Its kernel also computes {}.", some_of(layer->fused)));
   }

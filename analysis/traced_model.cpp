@@ -25,8 +25,11 @@ TracedModel::TracedModel(const Core& core, const Configuration& configuration) {
     const int namesake = node->name == layer ? namesakes[layer]++ : 0;
     for (int i = 0; i < std::ssize(node->outputs); ++i) {
       FileTensor tensor{layer, node->outputs[i].names};
+      // A quantizer may keep the name of a layer that now gives codes, which are not the values of the original.
+      const element::Type type = node->outputs[i].fact.type;
+      const bool gives_codes = type.is_integral_number() && type.bitwidth() <= 8;
       if (node->name == layer)
-        tensor.names.push_back(i + namesake == 0 ? layer : fmt::format("{}#{}:{}", layer, namesake, i));
+        tensor.names.push_back(i + namesake == 0 && !gives_codes ? layer : fmt::format("{}#{}:{}", layer, namesake, i));
       if (tensor.names.empty()) continue;
       node->outputs[i].traces = {std::make_shared<const ir::Trace>(ir::Trace{.tensor = tensors_.size()})};
       tensors_.push_back(std::move(tensor));

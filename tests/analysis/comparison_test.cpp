@@ -99,6 +99,35 @@ TEST(Comparison, FollowsOnnxsSpellingOfQuantization) {
   EXPECT_TRUE(found.holds(1e-5));
 }
 
+TEST(Comparison, DoesNotTakeCodesForTheValuesOfALayerWithTheSameName) {
+  const Tensor codes = random_tensor(element::u8, {9, 16}, 1, 0, 255);
+  const auto embedding = [&](bool is_quantized) {
+    Sketch net;
+    const Term rows = net.input({4}, element::i64);
+    const Term table(*rows.graph, rows.graph->add_constant(codes));
+    const Term looked_up = (is_quantized ? table : table.to(element::f32) * 0.5).gather(rows);
+    return named_model(net.giving({is_quantized ? looked_up.to(element::f32) * 0.5 : looked_up}));
+  };
+  const Tensor rows = ir::make_tensor(element::i64, {4}, Ints{0, 3, 8, 1});
+  EXPECT_TRUE(compare(Core(), {embedding(false)}, {embedding(true)}, {rows}).holds(0));
+}
+
+TEST(Comparison, GivesTheBaselineItsInputsByName) {
+  const auto difference = [](bool is_swapped) {
+    Sketch net;
+    Term a = net.input({4}), b = net.input({4});
+    if (is_swapped) std::swap(a, b);
+    ir::Value(a).output().names = {"a"};
+    ir::Value(b).output().names = {"b"};
+    const ir::Value y = a - b;
+    y.node->name = is_swapped ? "one" : "other";
+    return runtime::make_model(net.giving({Term(*a.graph, y)}));
+  };
+  const TensorVector inputs{random_tensor(element::f32, {4}, 1), random_tensor(element::f32, {4}, 2)};
+  const ComparisonReport report{.comparison = compare(Core(), {difference(true)}, {difference(false)}, inputs)};
+  EXPECT_THAT(report.verdict(), ElementsAre(testing::EndsWith(" holds."), testing::StartsWith("Only the outputs")));
+}
+
 TEST(Comparison, RaisesNoFalseAlarmOnRandomGraphs) {
   size_t compared = 0;
   for (uint64_t seed = 0; seed < 200; ++seed) {

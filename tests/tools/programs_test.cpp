@@ -180,6 +180,8 @@ TEST_F(Programs, CompareSavesTheLayersThatNeedF32) {
   EXPECT_THAT(output_of("tannin compare -m $M -i x.npy -p ENFORCE_BF16=YES --max-error 1e-7 --save kept.xml"),
               mentions("layers in f32", "Time (ms)"));
   EXPECT_THAT(text_of("kept.xml"), mentions("KEEP_IN_F32"));
+  EXPECT_THAT(refusal_of("tannin compare -m $M -i x.npy --max-error 0 --baseline-device REFERENCE"),
+              mentions("Leave out"));
 }
 
 TEST_F(Programs, BenchmarkShowsInputAndComputePrecisionApart) {
@@ -204,6 +206,15 @@ TEST_F(Programs, BenchmarkWritesReportsAndConfigurations) {
   EXPECT_THAT(output_of("benchmark_app -m $M -niter 5 -load_config c.json -report_type no_counters -json_stats"),
               mentions("INFERENCE_NUM_THREADS: 1"));
   EXPECT_EQ(nlohmann::json::parse(text_of("benchmark_report.json"))["execution_results"]["iterations_num"], 5);
+}
+
+TEST_F(Programs, BenchmarksOptionsOverrideAConfigurationKeyByKey) {
+  output_of("benchmark_app -m $M -niter 1 -nstreams CPU:2 -nthreads CPU:2 -dump_config c.json");
+  EXPECT_EQ(nlohmann::json::parse(text_of("c.json"))["CPU"]["NUM_STREAMS"], "2");
+  const std::string load = "benchmark_app -m $M -niter 1 -d AUTO:CPU -load_config c.json ";
+  EXPECT_THAT(output_of(load + "-nstreams 1"), mentions("NUM_STREAMS: 1"));
+  output_of(load + "-nstreams CPU:1 -dump_config both.json");
+  EXPECT_THAT(text_of("both.json"), mentions(R"("NUM_STREAMS": "1")", R"("INFERENCE_NUM_THREADS": "2")"));
 }
 
 TEST_F(Programs, BenchmarkTakesTheRestOfOpenVinosOptions) {

@@ -7,17 +7,34 @@
 namespace tannin::tools::benchmark {
 namespace {
 
+void add_to_section(AnyMap& properties, const std::string& device, const std::string& key, const Any& value) {
+  Any& section = properties[device::properties(device, {}).first];
+  auto entries = section.as<AnyMap>();
+  entries.emplace(key, value);
+  section = entries;
+}
+
 /// The value may be a list for several devices, as in CPU:2,GPU:4.
 void set_by_device(AnyMap& properties, const std::string& key, const std::string& value) {
   if (key == cache_dir || value.find(':') == std::string::npos) {
     properties.emplace(key, value);
     return;
   }
-  for (const auto& [device, own] : Any("{" + value + "}").as<AnyMap>()) {
-    Any& section = properties[device::properties(device, {}).first];
-    auto entries = section.as<AnyMap>();
-    entries.emplace(key, own);
-    section = entries;
+  for (const auto& [device, own] : Any("{" + value + "}").as<AnyMap>()) add_to_section(properties, device, key, own);
+}
+
+/// Adds what the options have left unset.
+void add_configuration(Options& options, const std::string& path) {
+  const AnyMap given = options.properties;
+  for (const auto& [device, entries] : load_configuration(path)) {
+    for (const auto& [key, value] : entries) {
+      if (given.contains(key)) continue;
+      if (device == options.device) {
+        options.properties.emplace(key, value);
+      } else {
+        add_to_section(options.properties, device, key, value);
+      }
+    }
   }
 }
 
@@ -99,7 +116,7 @@ std::optional<Options> parse_options(int argc, char** argv) {
   for (const auto& [key, value] : settings) {
     if (!value.empty()) set_by_device(options.properties, key, value);
   }
-  if (!configuration.empty()) options.properties.merge(load_configuration(configuration, options.device));
+  if (!configuration.empty()) add_configuration(options, configuration);
   if (mode.empty()) options.properties.emplace(hint::performance_mode.name(), api == "sync" ? "LATENCY" : "THROUGHPUT");
 
   options.is_async = api.empty() ? mode != "latency" || options.requests > 1 : api == "async";

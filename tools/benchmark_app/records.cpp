@@ -79,7 +79,7 @@ void write_steps(const std::filesystem::path& stem, const Options& options, cons
 
 }  // namespace
 
-AnyMap load_configuration(const std::string& path, const std::string& device) {
+std::map<std::string, AnyMap> load_configuration(const std::string& path) {
   // Nothing lies deeper in a configuration, and a limit keeps the parsed tree's recursion shallow.
   bool is_flat = true;
   const auto check_depth = [&](int depth, Json::parse_event_t, Json&) { return is_flat = is_flat && depth <= 2; };
@@ -87,22 +87,28 @@ AnyMap load_configuration(const std::string& path, const std::string& device) {
   if (!is_flat || !json.is_object() || !std::ranges::all_of(json, &Json::is_object)) {
     refuse(R"({} is not JSON of the form {{"CPU": {{"NUM_STREAMS": "2"}}}}.)", path);
   }
-  AnyMap all;
+  std::map<std::string, AnyMap> all;
   for (const auto& section : json.items()) {
-    AnyMap properties;
+    AnyMap& properties = all[section.key()];
     for (const auto& entry : section.value().items()) {
       properties[entry.key()] = entry.value().is_string() ? entry.value().get<std::string>() : entry.value().dump();
     }
-    if (section.key() != device) properties = {device::properties(section.key(), properties)};
-    all.merge(properties);
   }
   return all;
 }
 
 void dump_configuration(const Options& options) {
-  Json section = Json::object();
-  for (const auto& [key, value] : options.properties) section[key] = value.as<std::string>();
-  write_json(options.dumped_configuration, {{options.device, section}});
+  const std::string section_prefix = device::properties("", {}).first;
+  Json json{{options.device, Json::object()}};
+  for (const auto& [key, value] : options.properties) {
+    if (!key.starts_with(section_prefix)) {
+      json[options.device].emplace(key, value.as<std::string>());
+      continue;
+    }
+    for (const auto& [own_key, own] : value.as<AnyMap>())
+      json[key.substr(section_prefix.size())][own_key] = own.as<std::string>();
+  }
+  write_json(options.dumped_configuration, json);
 }
 
 void write_reports(const Options& options, const Measurement& measurement, const std::vector<ProfilingInfo>& steps) {

@@ -6,9 +6,8 @@
 
 namespace tannin::tools::benchmark {
 
-/// A configuration is JSON of the form {"CPU": {"NUM_STREAMS": "2"}}. Loading gives the properties for that device, and
-/// those for others as `device::properties`.
-AnyMap load_configuration(const std::string& path, const std::string& device);
+/// A configuration is JSON of the form {"CPU": {"NUM_STREAMS": "2"}}. Loading gives the properties of each device.
+std::map<std::string, AnyMap> load_configuration(const std::string& path);
 void dump_configuration(const Options& options);
 
 /// Writes benchmark_report and, if there are steps, benchmark_<type>_report, as .csv or .json.

@@ -20,8 +20,10 @@ using analysis::PrecisionChoice;
 
 struct Side {
   std::string model;
-  std::string device;
+  std::string device = "CPU";
   std::vector<std::string> properties;
+
+  bool operator==(const Side&) const = default;
 
   std::string text() const {
     return fmt::format("{} on {}{}{}", model, device, properties.empty() ? "" : " with ", fmt::join(properties, " "));
@@ -34,14 +36,15 @@ struct Side {
 };
 
 struct CompareOptions {
-  Side candidate{.device = "CPU"};
-  Side baseline{.device = "CPU"};
+  Side candidate;
+  Side baseline;
   std::vector<std::string> inputs;
   double tolerance = 1e-3;
   bool shows_all = false;
   std::string json;
   std::string html;
-  double max_error = 0;
+  /// Negative for no search.
+  double max_error = -1;
   std::string save;
 };
 
@@ -89,7 +92,7 @@ ComparisonReport compared(const CompareOptions& options) {
             compare(core, std::bind_front(&Npz::find, &archive), candidate, inputs, std::ref(progress))};
   }
   if (baseline.model.empty()) baseline.model = options.candidate.model;
-  if (baseline.text() == options.candidate.text()) {
+  if (baseline == options.candidate) {
     refuse(
         "Both sides are {}. Name another device with -d, other properties with -p, or another model or an .npz file "
         "with --baseline.",
@@ -109,10 +112,10 @@ void report_comparison(const CompareOptions& options) {
 }
 
 void search(const CompareOptions& options) {
-  if (!options.baseline.model.empty() || !options.json.empty() || !options.html.empty())
+  if (options.baseline != Side() || !options.json.empty() || !options.html.empty())
     refuse(
-        "--max-error compares with the same model in f32, and writes no report. Leave out --baseline, --json and "
-        "--html.");
+        "--max-error compares with the same model in f32, and writes no report. Leave out the baseline's options, "
+        "--json and --html.");
   if (!options.save.empty() && !options.save.ends_with(".xml")) refuse("--save needs a name that ends in .xml.");
   const Core core;
   const Configuration configuration = options.candidate.open(core);
@@ -154,8 +157,8 @@ std::function<void()> declare_compare(const Command& command) {
                  "Find layers to keep in f32, so that the outputs stay within this error.");
   command.option("--save", options->save, "With --max-error: write the model with those layers marked to this .xml.");
   return [options] {
-    if (options->max_error == 0 && !options->save.empty()) refuse("--save needs a --max-error above 0.");
-    options->max_error > 0 ? search(*options) : report_comparison(*options);
+    if (options->max_error < 0 && !options->save.empty()) refuse("--save needs --max-error.");
+    options->max_error >= 0 ? search(*options) : report_comparison(*options);
   };
 }
 
