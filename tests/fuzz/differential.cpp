@@ -93,8 +93,17 @@ void require_close(const Tensors& actual, const Tensors& expected, const Oracle&
 }
 
 /// A NaN in the input must reach what it reaches in the references. No special value may disturb anything else.
-void plant_special(double special, bool may_vanish, uint64_t place, const Oracle& references, Runner& runner,
-                   Tensors inputs) {
+/// A hidden key has the weight 0, which a NaN may survive or not, so there it may reach what it would if none were
+/// hidden.
+void plant_special(double special, uint64_t place, const ir::Graph& graph, Runner& runner, Tensors inputs) {
+  const Oracle references = [&](const Tensors& given) { return ir::evaluate(graph, given); };
+  const ir::Graph unmasked = graph.clone();
+  bool hides_keys = false;
+  for (const auto& node : unmasked.nodes()) {
+    if (!node->is("ScaledDotProductAttention") || !node->attributes.flag("causal")) continue;
+    node->attributes.set("causal", false);
+    hides_keys = true;
+  }
   ir::Reals values = ir::to_reals(inputs[0]);
   if (values.empty()) return;
   const auto plant = [&](double value) {
@@ -102,9 +111,9 @@ void plant_special(double special, bool may_vanish, uint64_t place, const Oracle
     inputs[0] = with_values(inputs[0], values);
     return inputs;
   };
-  const Tensors reached = references(plant(NAN));
+  const Tensors reached = ir::evaluate(unmasked, plant(NAN));
   Tensors expected = references(plant(special)), actual = runner.run(inputs);
-  for (size_t i = 0; i < actual.size() && (may_vanish || std::abs(special) > 1); ++i) {
+  for (size_t i = 0; i < actual.size() && (hides_keys || std::abs(special) > 1); ++i) {
     const ir::Reals marks = ir::to_reals(reached[i]);
     for (Tensor* tensor : {&actual[i], &expected[i]}) {
       ir::Reals rest = ir::to_reals(*tensor);
@@ -113,11 +122,6 @@ void plant_special(double special, bool may_vanish, uint64_t place, const Oracle
     }
   }
   require_close(actual, expected, references, inputs, 1e-4, 1e-5, fmt::format("the references with {}", special));
-}
-
-/// A hidden key has the weight 0. A NaN may survive that or not.
-bool hides_keys(const std::unique_ptr<ir::Node>& node) {
-  return node->is("ScaledDotProductAttention") && node->attributes.flag("causal");
 }
 
 bool has_same_bits(const Tensor& a, const Tensor& b) {
@@ -157,10 +161,8 @@ std::string fault_of(const Case& c, Census& census) {
                     "the references");
     }
     // Winograd spreads a special value over its tile; specials_test.cpp bounds that.
-    if (c.is_smooth() && lower_case(became).find("winograd") == std::string::npos) {
-      const bool may_vanish = std::ranges::any_of(random.graph.nodes(), hides_keys);
-      plant_special(c.special, may_vanish, c.genes.seed, references, runner, random.runs[0]);
-    }
+    if (c.is_smooth() && lower_case(became).find("winograd") == std::string::npos)
+      plant_special(c.special, c.genes.seed, random.graph, runner, random.runs[0]);
     require(std::ranges::equal(runner.run(random.runs[0]), first, has_same_bits), "a second run gives other bits");
     ++census["graphs"];
   } catch (const Exception& error) {

@@ -101,7 +101,13 @@ Term Grower::spread(const Term& x) {
   Ints amounts(x.rank());
   amounts[between(0, x.rank() - 1)] = 1;
   if (one_in(4)) return x.apply("Pad", {x.ints(amounts), x.ints(amounts)}, {{"pad_mode", word({"edge", "reflect"})}});
-  if (one_in(2)) return x.padded(x.ints(amounts), x.ints(amounts));
+  if (one_in(2)) {
+    // A convolution absorbs it if it is of zeros, and only on spatial axes.
+    Ints after(x.rank());
+    after.back() = between(0, 2);
+    const Term padded = x.padded(x.ints(amounts), x.ints(after), any({0.0, 0.0, 0.5}));
+    return one_in(2) ? convolution(padded) : padded;
+  }
   for (int64_t& amount : amounts) ++amount;
   return x.apply("Tile", {x.ints(amounts)});
 }

@@ -53,6 +53,8 @@ Ints Grower::input_sizes() {
   if (!genes_.is_wide) {
     Ints sizes{batch, any({1, 3, 4, 4, 8, 8, 17}), between(1, 6), between(1, 6), between(1, 3)};
     sizes.resize(any({2, 3, 3, 4, 4, 4, 5}));
+    // Some kernels give each short row a lane of a vector.
+    if (sizes.size() == 2 && !one_in(3)) sizes[0] = any({7, 9, 15, 17, 17, 33, 63, 65});
     return sizes;
   }
   switch (between(0, 5)) {
