@@ -1,7 +1,6 @@
 #include "frontend/openvino/storage.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "ir/pieces.hpp"
@@ -42,24 +41,6 @@ bool is_compressible(const ir::Node& constant) {
   return std::isfinite(errors) && std::sqrt(errors) <= std::ldexp(std::sqrt(squares), -11);
 }
 
-std::string sample_hash(const ir::Constant& constant) {
-  std::array<std::byte, 128> buffer;
-  const auto sample = std::span(buffer).first(std::min(buffer.size(), constant.stored_bytes()));
-  const size_t last = constant.stored_bytes() - sample.size();
-  // FNV-1a. Files keep the result, so it must be the same on every system.
-  uint32_t hash = 2166136261;
-  for (const size_t offset : {size_t{0}, last / 2, last}) {
-    constant.read_stored(offset, sample);
-    for (const std::byte byte : sample) hash = (hash ^ std::to_integer<uint32_t>(byte)) * 16777619;
-  }
-  return fmt::format("{:08x}", hash);
-}
-
-void check_sample_hash(const ir::Constant& constant, std::string_view expected) {
-  require(expected.empty() || sample_hash(constant) == expected,
-          "The .bin has the right size, but not the weights that this .xml was saved with. Use the two files that were "
-          "saved together, or if the .bin was changed on purpose, delete the {} attributes from the .xml.",
-          sample_hash_attribute);
-}
+std::string checksum_text(uint64_t checksum) { return fmt::format("{:016x}", checksum); }
 
 }  // namespace tannin::frontend::openvino

@@ -12,11 +12,8 @@ namespace tannin::frontend::openvino {
 /// rounding errors average out, and must lie within f16's range. Others may be frequencies, limits or epsilons.
 bool is_compressible(const ir::Node& constant);
 
-/// A hash of the first, middle and last bytes that are stored. Tannin writes it beside each constant, under this
-/// attribute, to know a .bin of another model with the same size at almost no cost.
-std::string sample_hash(const ir::Constant& constant);
-constexpr const char* sample_hash_attribute = "sample_hash";
-/// Throws unless `expected` is empty or the constant's hash.
-void check_sample_hash(const ir::Constant& constant, std::string_view expected);
+/// Tannin writes the checksum of each constant's bytes beside it, under this attribute, which OpenVINO ignores.
+constexpr const char* checksum_attribute = "xxh3";
+std::string checksum_text(uint64_t checksum);
 
 }  // namespace tannin::frontend::openvino

@@ -5,7 +5,6 @@
 #include "frontend/assembly.hpp"
 #include "frontend/openvino/attributes.hpp"
 #include "frontend/openvino/bodies.hpp"
-#include "frontend/openvino/storage.hpp"
 #include "frontend/openvino/versions.hpp"
 #include "system/error.hpp"
 
@@ -89,7 +88,6 @@ class Translation {
   ir::Values add_nodes(const Layer& layer, ir::Values inputs, int used_outputs) {
     if (layer.is("Constant")) {
       const ir::Constant constant = context_.weights.constant(layer);
-      check_sample_hash(constant, layer.data().attribute(sample_hash_attribute).value());
       return {graph_.add_constant(constant.widened(computed_type(constant.type())))};
     }
     if (layer.is("Parameter")) return {add_parameter(layer)};

@@ -1,12 +1,18 @@
 #include "frontend/openvino/weights.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <future>
+#include <utility>
 
 #include "frontend/assembly.hpp"
 #include "frontend/format.hpp"
 #include "frontend/numbers.hpp"
+#include "frontend/openvino/storage.hpp"
+#include "system/checksum.hpp"
 #include "system/error.hpp"
+#include "system/processor.hpp"
 #include "system/text.hpp"
 
 namespace tannin::frontend::openvino {
@@ -64,11 +70,13 @@ Weights::Range Weights::range_of(const Layer& layer) {
 Weights::Weights(const Network& network, const WeightsSource& source, const ReadOptions& options) {
   uint64_t needed = 0;
   std::vector<Range> small_ranges;
+  std::map<Range, const Layer*> summed;
   network.for_each_layer([&](const Layer& layer, bool /*is_needed*/) {
     if (!layer.is("Constant")) return;
     const Range range = with_context([&] { return layer.to_string(); }, [&] { return range_of(layer); });
     if (range.end == range.begin) return;
     needed = std::max(needed, range.end);
+    if (!layer.data().attribute(checksum_attribute).empty()) summed[range] = &layer;
     if (std::holds_alternative<Bytes>(source)) copies_[range];
     if (range.end - range.begin <= small_constant_bytes) small_ranges.push_back(range);
   });
@@ -83,6 +91,7 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
     }
     file_ = std::make_shared<const system::File>(*path);
     check_size(file_->size(), needed, options);
+    check_sums(summed);
     read_runs(std::move(small_ranges));
     return;
   }
@@ -94,6 +103,49 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
     copy = Tensor(element::u8, {range.end - range.begin});
     bytes.read(range.begin, {static_cast<std::byte*>(copy.data()), copy.get_byte_size()});
   }
+  check_sums(summed);
+}
+
+uint64_t Weights::checksum_of(Range range, std::span<char> room) const {
+  if (!file_) return system::checksum_of({static_cast<const char*>(copies_.at(range).data()), range.end - range.begin});
+  system::Checksum checksum;
+  for (uint64_t offset = range.begin; offset < range.end; offset += room.size()) {
+    const std::span piece = room.first(std::min<uint64_t>(room.size(), range.end - offset));
+    file_->read(offset, std::as_writable_bytes(piece));
+    checksum.add({piece.data(), piece.size()});
+  }
+  return checksum.value();
+}
+
+void Weights::check_sums(const std::map<Range, const Layer*>& summed) const {
+  constexpr size_t piece_bytes = 128 << 10;
+  constexpr uint64_t bytes_for_a_thread = 8 << 20;
+  if (summed.empty()) return;
+  const std::vector list(summed.begin(), summed.end());
+  uint64_t end = 0;
+  for (const auto& [range, layer] : list) {
+    // Otherwise a small file could ask for its bytes over and over.
+    require(std::exchange(end, range.end) <= range.begin, "Constants that have checksums may not overlap in the .bin.");
+  }
+  std::atomic<size_t> next = 0;
+  const auto check = [&] {
+    std::vector<char> room(piece_bytes);
+    for (size_t i = next++; i < list.size(); i = next++) {
+      const auto& [range, layer] = list[i];
+      require(
+          checksum_text(checksum_of(range, room)) == layer->data().attribute(checksum_attribute).value(),
+          "{}: The .bin has the right size, but not the weights that this .xml was saved with: it is damaged, or "
+          "another "
+          "model's. Use the two files that were saved together, or if the .bin was changed on purpose, delete the {} "
+          "attributes from the .xml.",
+          layer->to_string(), checksum_attribute);
+    }
+  };
+  std::vector<std::future<void>> others(
+      std::min<uint64_t>(end / bytes_for_a_thread, system::describe_processor().threads - 1));
+  for (std::future<void>& other : others) other = std::async(std::launch::async, check);
+  check();
+  for (std::future<void>& other : others) other.get();
 }
 
 void Weights::check_size(uint64_t held, uint64_t needed, const ReadOptions& options) const {

@@ -8,6 +8,7 @@
 #include "frontend/openvino/standard_form.hpp"
 #include "frontend/openvino/storage.hpp"
 #include "ir/ops/control.hpp"
+#include "system/checksum.hpp"
 #include "system/error.hpp"
 
 namespace tannin::frontend::openvino {
@@ -148,8 +149,9 @@ class Writer {
     data.append_attribute("shape") = shape.substr(1, shape.size() - 2).c_str();
     data.append_attribute("offset") = size_;
     data.append_attribute("size") = bytes;
-    data.append_attribute(sample_hash_attribute) = sample_hash(contents).c_str();
-    bin_.write(static_cast<const char*>(tensor.data()), static_cast<std::streamsize>(bytes));
+    const std::string_view stored(static_cast<const char*>(tensor.data()), bytes);
+    data.append_attribute(checksum_attribute) = checksum_text(system::checksum_of(stored)).c_str();
+    bin_ << stored;
     size_ += bytes;
   }
 

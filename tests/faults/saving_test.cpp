@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <regex>
 
 #include "tests/faults/network.hpp"
@@ -39,6 +40,18 @@ class SavingOver : public testing::Test {
   std::shared_ptr<Model> old_ = small_network();
   std::shared_ptr<Model> new_ = small_network(50);
 };
+
+TEST_F(SavingOver, OneChangedByteOfTheWeightsIsRefused) {
+  const fs::path bin = folder_.path() / "model.bin";
+  for (const size_t fifths : {1, 2, 3, 4}) {
+    serialize(old_, xml_);
+    std::fstream file(bin, std::ios::in | std::ios::out | std::ios::binary);
+    const auto place = static_cast<std::streamoff>(fs::file_size(bin) / 5 * fifths);
+    const int byte = file.seekg(place).get();
+    file.seekp(place).put(static_cast<char>(byte ^ 1)).flush();
+    EXPECT_THAT(error_of([&] { Core().read_model(xml_); }), mentions("damaged")) << fifths;
+  }
+}
 
 TEST_F(SavingOver, AKillLeavesTheOldModelOrSaysHowToCompleteTheNew) {
   for (int renames = 1; renames <= 3; ++renames) {
