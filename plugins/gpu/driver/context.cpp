@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "runtime/devices.hpp"
 #include "system/error.hpp"
 
 namespace tannin::gpu {
@@ -128,6 +129,7 @@ void Context::await(cl_event event, Wait wait) const {
 }
 
 void Context::finish(cl_command_queue queue, Wait wait) const {
+  require(shared_->generation == system::process_generation(), runtime::gpu_after_fork);
   Owned<cl_event> end;
   try {
     end = mark(queue);

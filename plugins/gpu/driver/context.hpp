@@ -9,6 +9,7 @@
 #include "plugins/gpu/driver/hardware.hpp"
 #include "plugins/gpu/driver/programs.hpp"
 #include "runtime/buffer.hpp"
+#include "system/process.hpp"
 
 namespace tannin::gpu {
 
@@ -105,6 +106,7 @@ class Context {
     Programs programs;
     Findings findings;
     std::atomic<bool> is_stalled = false;
+    int generation = system::process_generation();
   };
 
   std::shared_ptr<Shared> shared_;
