@@ -10,6 +10,9 @@ ways=("${@:2}")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
+# With paths relative to their folder, the builds from git find in ccache what earlier ones compiled.
+export TMPDIR=$scratch CCACHE_BASEDIR=$scratch
+if command -v ccache >/dev/null; then export CMAKE_CXX_COMPILER_LAUNCHER=ccache; fi
 cp -r "$root/samples/digits" .
 
 # Each device that the checkout's own build would find must be there.
@@ -50,10 +53,10 @@ is_self_contained() {
     grep '=>' | grep -vE "=> $scratch|lib(c|m|z|dl|pthread|gcc_s|stdc\+\+|OpenCL)\.so"
 }
 
-# serves_python FOLDER WHAT_TO_INSTALL
+# serves_python FOLDER PIP_ARGS...
 serves_python() {
   "${PYTHON:-python3}" -m venv "$1"
-  "$1/bin/pip" install --quiet --disable-pip-version-check "$2" pytest
+  "$1/bin/pip" install --quiet --disable-pip-version-check "${@:2}" pytest
   runs_its_programs "$1/bin"
   "$1/bin/python" -m pytest --quiet "$root"/tests/python/test_{arrays,lifetimes}.py
 }
@@ -81,7 +84,7 @@ deb() {
   serves_cpp usr
 }
 
-pip_git() { serves_python env-from-git "git+file://$root"; }
+pip_git() { serves_python env-from-git --config-settings build-dir=build "git+file://$root"; }
 
 cmake_git() { builds fetched -DTANNIN_URL="file://$root"; }
 
