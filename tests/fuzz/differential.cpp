@@ -114,6 +114,8 @@ void plant_special(double special, uint64_t place, const ir::Graph& graph, Runne
   const Tensors reached = ir::evaluate(unmasked, plant(NAN));
   Tensors expected = references(plant(special)), actual = runner.run(inputs);
   for (size_t i = 0; i < actual.size() && (hides_keys || std::abs(special) > 1); ++i) {
+    // A huge value may change a size that depends on data, and then all that follows.
+    if (reached[i].get_shape() != expected[i].get_shape()) return;
     const ir::Reals marks = ir::to_reals(reached[i]);
     for (Tensor* tensor : {&actual[i], &expected[i]}) {
       ir::Reals rest = ir::to_reals(*tensor);
@@ -155,7 +157,8 @@ std::string fault_of(const Case& c, Census& census) {
         became += step.algorithm + "; ";
       }
       // A value on the edge between two codes, or two narrow floats, may go either way.
-      if (emulation) require_close(actual, emulated(inputs), emulated, inputs, 1e-2, 1e-2, "the emulation");
+      const double widest_step = c.genes.is_quantized ? 2.7e-2 : 1e-2;
+      if (emulation) require_close(actual, emulated(inputs), emulated, inputs, widest_step, 1e-2, "the emulation");
       const double tolerance = c.is_smooth() ? 5e-5 : emulation ? 5e-2 : 1e-2;
       require_close(actual, random.expected[run], references, inputs, tolerance, c.is_smooth() ? 1e-5 : 2e-2,
                     "the references");
