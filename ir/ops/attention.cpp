@@ -105,7 +105,8 @@ void attend_all(const Attention& p, const Ints& q_batch, std::span<const Tensor>
   int64_t row = 0;
   for (int64_t b = 0; b < std::ssize(q_at); ++b) {
     for (int64_t h = 0; h < p.heads; ++h) {
-      const int64_t kv_head = h / (p.heads / p.kv_heads);
+      // Without keys there is no memory to point into.
+      const int64_t kv_head = p.keys == 0 ? 0 : h / (p.heads / p.kv_heads);
       const Head head{k.data() + (k_at[b] * p.keys * p.kv_heads + kv_head) * p.depth, p.kv_heads * p.depth,
                       v.data() + (v_at[b] * p.keys * p.kv_heads + kv_head) * p.value_depth, p.kv_heads * p.value_depth};
       for (int64_t i = 0; i < p.queries; ++i, ++row) {
