@@ -35,6 +35,9 @@ std::string Program::key() const {
 }
 
 std::string Program::binary() const {
+  // PoCL makes the binary when it is first asked, and a second thread may read it half made.
+  static std::mutex asking;
+  const std::scoped_lock lock(asking);
   // The user's context may have several devices, each with a place in these lists.
   if (query<cl_uint>(clGetProgramInfo, program_.get(), CL_PROGRAM_NUM_DEVICES) != 1) return "";
   std::string binary(query<size_t>(clGetProgramInfo, program_.get(), CL_PROGRAM_BINARY_SIZES), '\0');
