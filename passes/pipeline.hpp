@@ -14,8 +14,6 @@ class Target {
   virtual bool supports(const ir::Node& node) const = 0;
   /// Whether the kernel of a supported node could apply `epilogue` to its first output, in place of the node's own.
   virtual bool supports_epilogue(const ir::Node& node, const ir::Chain& epilogue) const = 0;
-  /// Whether the kernel of a product whose operands are stored as f32 would multiply them in its `operand_type`.
-  virtual bool multiplies_natively(const ir::Node& /*node*/) const { return false; }
 };
 
 /// How far floats may be rounded.

@@ -179,11 +179,7 @@ void assign_storage(Graph& graph, const Target& target, const Precision& precisi
   for (const auto& node : graph.nodes()) {
     if (is_quantized_product(*node)) node->operand_type = element::u8;
   }
-  if (precision.is_emulated) return;
-  Storage(graph, target).run();
-  for (const auto& node : graph.nodes()) {
-    if (node->operand_type != element::f32 && !node->is_native) node->is_native = target.multiplies_natively(*node);
-  }
+  if (!precision.is_emulated) Storage(graph, target).run();
 }
 
 }  // namespace tannin::passes
