@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/execution/segment.hpp"
+#include "runtime/ledger.hpp"
 
 namespace tannin::runtime {
 
@@ -20,7 +21,8 @@ struct Shapes {
 };
 
 /// `known` has, by value number, the facts of all that was there before the segment.
-Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before);
+Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before,
+                    const Ledger& ledger);
 
 /// Type, shape and contents.
 bool same_fact(const SharedFact& a, const SharedFact& b);

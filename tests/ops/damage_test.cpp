@@ -129,6 +129,14 @@ TEST(DamagedOps, AResizeWithAHugeTableIsRefused) {
   EXPECT_THAT(error_of([&] { run(graph, "CPU", random_inputs(graph)); }), mentions("2^28"));
 }
 
+TEST(DamagedOps, AHugeRangeIsRefusedWhilePlanning) {
+  Sketch net;
+  const ir::Term end = net.input({-1, 0}).size(0);
+  Runner runner(net.giving({end.iota()}), "CPU", {.memory_limit = 32 << 20});
+  EXPECT_THAT(error_of([&] { runner.run({ir::make_tensor(element::f32, {1 << 24, 0})}); }),
+              mentions("Range", "MEMORY_LIMIT"));
+}
+
 TEST(DamagedOps, AGruKeepsANaN) {
   Sketch net;
   const ir::Term x = net.input({1, 1});

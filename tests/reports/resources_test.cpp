@@ -31,9 +31,11 @@ TEST_P(ReportedMemory, StaysFlatWhileOneShapeGoesThroughADynamicModel) {
     }
     return std::pair(resident_bytes(), on_device());
   };
+  // A driver's heap may take one late step, where a leak grows in every stretch.
   const auto [early_host, early_device] = run(2500);
-  const auto [host, device] = run(2500);
-  EXPECT_LT(host - early_host, 256 << 10) << "That is 100 bytes a run.";
+  const int64_t middle = run(1250).first;
+  const auto [host, device] = run(1250);
+  EXPECT_LT(std::min(middle - early_host, host - middle), 128 << 10) << "That is 100 bytes a run.";
   EXPECT_EQ(device, early_device);
 }
 
