@@ -178,7 +178,8 @@ std::pair<FunctionName, FunctionMessage> parse_function(std::string_view message
       default: break;
     }
   }
-  return {{domain, function.graph.name, overload}, std::move(function)};
+  const FunctionName key{domain, function.graph.name, overload};
+  return {key, std::move(function)};
 }
 
 }  // namespace
