@@ -21,8 +21,9 @@ void expect_the_layer(const CompiledModel& model) {
   for (int i = 0; i < y.get_size(); ++i) ASSERT_EQ(y.data<float>()[i], std::max(i % 7 - 3, 0) / 4.0F) << i;
 }
 
-TEST(SavedEarlier, AnIrOfFormatOneOpens) {
-  expect_the_layer(Core().compile_model(PROJECT_FOLDER "/tests/api/saved/format_1.xml", "CPU"));
+TEST(SavedEarlier, AnIrOfEachFormatOpens) {
+  for (const std::string format : {"1", "2"})
+    expect_the_layer(Core().compile_model(PROJECT_FOLDER "/tests/api/saved/format_" + format + ".xml", "CPU"));
 }
 
 TEST(SavedEarlier, AnExportOfEachFormatOpensWithItsSettings) {
