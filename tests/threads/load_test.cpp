@@ -102,9 +102,10 @@ class MixedLoad : public Workload {
 TEST_P(MixedLoad, GivesRightAnswersAndKeepsNoMemory) {
   constexpr int parts = 5;
   const auto before = held();
+  // The heaps of the threads take more rounds to grow to their working size than a quick run's part has.
+  for (int i = 0; i < 2; ++i) keep_up({});
   std::vector<int64_t> resident(parts);
   for (int64_t& bytes : resident) bytes = keep_up(duration / parts);
-  // The heaps of the threads grow to their working size in the first part.
   EXPECT_LT(resident.back() - resident.front(), 8 << 20);
   for (const char* kind : {"weights", "activations", "scratch"}) EXPECT_EQ(held().at(kind), before.at(kind)) << kind;
   if (duration.count() == 0) return;
