@@ -1,9 +1,7 @@
 #include "frontend/openvino/weights.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <future>
 #include <utility>
 
 #include "frontend/assembly.hpp"
@@ -12,6 +10,7 @@
 #include "frontend/openvino/storage.hpp"
 #include "system/checksum.hpp"
 #include "system/error.hpp"
+#include "system/parallel.hpp"
 #include "system/processor.hpp"
 #include "system/text.hpp"
 
@@ -106,11 +105,13 @@ Weights::Weights(const Network& network, const WeightsSource& source, const Read
   check_sums(summed);
 }
 
-uint64_t Weights::checksum_of(Range range, std::span<char> room) const {
+uint64_t Weights::checksum_of(Range range) const {
   if (!file_) return system::checksum_of({static_cast<const char*>(copies_.at(range).data()), range.end - range.begin});
+  constexpr uint64_t piece_bytes = 128 << 10;
+  std::vector<char> room(std::min(piece_bytes, range.end - range.begin));
   system::Checksum checksum;
   for (uint64_t offset = range.begin; offset < range.end; offset += room.size()) {
-    const std::span piece = room.first(std::min<uint64_t>(room.size(), range.end - offset));
+    const std::span piece = std::span(room).first(std::min<uint64_t>(room.size(), range.end - offset));
     file_->read(offset, std::as_writable_bytes(piece));
     checksum.add({piece.data(), piece.size()});
   }
@@ -118,7 +119,6 @@ uint64_t Weights::checksum_of(Range range, std::span<char> room) const {
 }
 
 void Weights::check_sums(const std::map<Range, const Layer*>& summed) const {
-  constexpr size_t piece_bytes = 128 << 10;
   constexpr uint64_t bytes_for_a_thread = 8 << 20;
   if (summed.empty()) return;
   const std::vector list(summed.begin(), summed.end());
@@ -127,25 +127,15 @@ void Weights::check_sums(const std::map<Range, const Layer*>& summed) const {
     // Otherwise a small file could ask for its bytes over and over.
     require(std::exchange(end, range.end) <= range.begin, "Constants that have checksums may not overlap in the .bin.");
   }
-  std::atomic<size_t> next = 0;
-  const auto check = [&] {
-    std::vector<char> room(piece_bytes);
-    for (size_t i = next++; i < list.size(); i = next++) {
-      const auto& [range, layer] = list[i];
-      require(
-          checksum_text(checksum_of(range, room)) == layer->data().attribute(checksum_attribute).value(),
-          "{}: The .bin has the right size, but not the weights that this .xml was saved with: it is damaged, or "
-          "another "
-          "model's. Use the two files that were saved together, or if the .bin was changed on purpose, delete the {} "
-          "attributes from the .xml.",
-          layer->to_string(), checksum_attribute);
-    }
-  };
-  std::vector<std::future<void>> others(
-      std::min<uint64_t>(end / bytes_for_a_thread, system::describe_processor().threads - 1));
-  for (std::future<void>& other : others) other = std::async(std::launch::async, check);
-  check();
-  for (std::future<void>& other : others) other.get();
+  const size_t threads = std::min<uint64_t>(1 + end / bytes_for_a_thread, system::describe_processor().threads);
+  system::in_parallel(list.size(), threads, [&](size_t index) {
+    const auto& [range, layer] = list[index];
+    require(checksum_text(checksum_of(range)) == layer->data().attribute(checksum_attribute).value(),
+            "{}: The .bin has the right size, but not the weights that this .xml was saved with: it is damaged, or "
+            "another model's. Use the two files that were saved together, or if the .bin was changed on purpose, "
+            "delete the {} attributes from the .xml.",
+            layer->to_string(), checksum_attribute);
+  });
 }
 
 void Weights::check_size(uint64_t held, uint64_t needed, const ReadOptions& options) const {

@@ -28,7 +28,7 @@ class Weights {
   static Range range_of(const Layer& layer);
   void check_size(uint64_t held, uint64_t needed, const ReadOptions& options) const;
   void check_sums(const std::map<Range, const Layer*>& summed) const;
-  uint64_t checksum_of(Range range, std::span<char> room) const;
+  uint64_t checksum_of(Range range) const;
   void read_runs(std::vector<Range> ranges);
 
   std::shared_ptr<const system::File> file_;

@@ -120,9 +120,9 @@ T* data_of(const View& view) {
   return reinterpret_cast<T*>(view.buffer->host() + view.offset);
 }
 
-/// From this row and column on. Only valid while running.
-inline simd::Rows rows_of(const View& view, int64_t row, int64_t column = 0) {
-  return {data_of<std::byte>(view) + (row * view.row_stride + column) * view.type.size(), view.row_stride, view.type};
+/// From this row on. Only valid while running.
+inline simd::Rows rows_of(const View& view, int64_t row) {
+  return {data_of<std::byte>(view) + row * view.row_stride * view.type.size(), view.row_stride, view.type};
 }
 
 /// How far ahead to fetch a tensor that is gone through in order: at least `least` rows, or none if it is small. Such a

@@ -1,11 +1,10 @@
 #include "plugins/gpu/workshop.hpp"
 
 #include <algorithm>
-#include <atomic>
-#include <future>
 #include <utility>
 
 #include "system/error.hpp"
+#include "system/parallel.hpp"
 #include "system/processor.hpp"
 
 namespace tannin::gpu {
@@ -53,20 +52,7 @@ void Workshop::in_parallel(size_t count, const std::function<void(size_t)>& work
   const size_t wanted =
       settings_.compile_threads > 0 ? settings_.compile_threads : system::describe_processor().threads;
   // Oclgrind crashes if two threads call it at once.
-  const size_t workers = context_.hardware().is_simulated() ? 1 : std::min({wanted, most_workers, count});
-  std::atomic<size_t> next = 0;
-  const auto drain = [&] {
-    try {
-      for (size_t index = next++; index < count; index = next++) work(index);
-    } catch (...) {
-      next = count;
-      throw;
-    }
-  };
-  std::vector<std::future<void>> others;
-  for (size_t i = 1; i < workers; ++i) others.push_back(std::async(std::launch::async, drain));
-  drain();
-  for (std::future<void>& other : others) other.get();
+  system::in_parallel(count, context_.hardware().is_simulated() ? 1 : std::min(wanted, most_workers), work);
 }
 
 Workshop::ProgramList Workshop::load() {
