@@ -25,9 +25,6 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare -fno-semantic-interposition)
 
-# Clang and GCC mangle one of fmt 9's templates differently, so Clang cannot call it in a distribution's library.
-add_compile_definitions($<$<CXX_COMPILER_ID:Clang>:FMT_HEADER_ONLY>)
-
 set(TANNIN_SANITIZE "" CACHE STRING "For Clang: thread, or address, which brings UBSan and coverage for libFuzzer too")
 if(TANNIN_SANITIZE STREQUAL "address")
   # ASan finds null pointers and overruns too, and UBSan's checks for them are slow to compile.

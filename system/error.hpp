@@ -44,6 +44,9 @@ template <tannin::Printable T>
 struct fmt::formatter<T> {
   constexpr auto parse(format_parse_context& context) { return context.begin(); }
   auto format(const T& value, format_context& context) const {
-    return fmt::format_to(context.out(), "{}", value.to_string());
+    // Not format_to: Clang and GCC mangle it differently, so Clang cannot call it in a distribution's fmt 9.
+    auto out = context.out();
+    for (const char c : std::string(value.to_string())) *out++ = c;
+    return out;
   }
 };
