@@ -51,8 +51,8 @@ bool can_compute(const Node& node, std::span<const Fact* const> inputs, const Fa
   const auto is_at_hand = [](const Fact* fact) {
     return fact->constant && fact->constant->count() <= largest_input_read;
   };
-  // A loop may never end, and only an executor can be cancelled.
-  return !inputs.empty() && !node.is("Loop") && !node.op->is_impure && !outputs.front().constant &&
+  // A loop, which may lie in a branch, may never end, and only an executor can be cancelled.
+  return !inputs.empty() && !node.is("Loop") && !node.is("If") && !node.op->is_impure && !outputs.front().constant &&
          std::ranges::all_of(inputs, is_at_hand) && std::ranges::all_of(outputs, is_small);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "ir/evaluation.hpp"
 #include "ir/inference.hpp"
@@ -74,6 +75,38 @@ struct LoopFacts {
   Facts results;
 };
 
+/// Each pass over a body settles the loops in it again, and if those started afresh the passes would multiply with
+/// the depth. So until the outermost loop has settled, each one keeps what it has given up knowing.
+class Concessions {
+ public:
+  Concessions() { ++depth; }
+  Concessions(const Concessions&) = delete;
+  Concessions& operator=(const Concessions&) = delete;
+  ~Concessions() {
+    if (--depth == 0) settled.clear();
+  }
+
+  static void keep(const Node& loop, std::span<const Fact> carried) {
+    settled[&loop].assign(carried.begin(), carried.end());
+  }
+
+  static void apply(const Node& loop, std::span<Fact> carried) {
+    const Facts& before = settled[&loop];
+    for (size_t i = 0; i < std::min(before.size(), carried.size()); ++i) {
+      std::optional<Dims>& shape = carried[i].shape;
+      if (!before[i].shape) shape.reset();
+      if (!shape || shape->size() != before[i].shape->size()) continue;
+      for (size_t axis = 0; axis < shape->size(); ++axis) {
+        if (before[i].dims()[axis] == Dim::any_size()) (*shape)[axis] = Dim::any_size();
+      }
+    }
+  }
+
+ private:
+  static inline thread_local int depth = 0;
+  static inline thread_local std::map<const Node*, Facts> settled;
+};
+
 LoopFacts settle_loop(const Call& call) {
   const Graph& body = body_of(call.attributes(), "body");
   const int64_t carried = bounded_integer(call, "carried", 0);
@@ -81,7 +114,10 @@ LoopFacts settle_loop(const Call& call) {
           carried);
   LoopFacts loop{facts_from(call, 1)};
   loop.parameters[0] = {element::i64, Dims{}};
-  for (Fact& fact : std::span(loop.parameters).subspan(1, carried)) fact = {fact.type, fact.shape};
+  const std::span<Fact> state = std::span(loop.parameters).subspan(1, carried);
+  for (Fact& fact : state) fact = {fact.type, fact.shape};
+  const Concessions concessions;
+  Concessions::apply(call.node(), state);
   for (bool has_changed = true; has_changed;) {
     has_changed = false;
     loop.results = infer_body(body, loop.parameters);
@@ -90,6 +126,7 @@ LoopFacts settle_loop(const Call& call) {
       has_changed |= wider.shape != loop.parameters[i].shape;
       loop.parameters[i] = std::move(wider);
     }
+    Concessions::keep(call.node(), state);
   }
   return loop;
 }

@@ -1,9 +1,10 @@
-// Small files that stand for huge models are refused at once.
+// Small files that stand for huge models, or for endless work, are refused or read at once.
 
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include <fstream>
+#include <sstream>
 
 #include "tests/api/models.hpp"
 #include "tests/support/onnx_file.hpp"
@@ -12,19 +13,23 @@ namespace tannin::test::onnx {
 namespace {
 
 /// With 5 seconds of processor time, and 1 GiB more than the process has mapped.
-[[noreturn]] void print_refusal(const std::string& bytes) {
+[[noreturn]] void print_within_caps(const std::function<std::string()>& outcome) {
   rlim_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
   const rlimit time{5, 5}, memory{pages * getpagesize() + (1 << 30), RLIM_INFINITY};
   setrlimit(RLIMIT_CPU, &time);
   setrlimit(RLIMIT_AS, &memory);
-  std::cerr << error_of([&] { infer(Core().read_model(bytes, Tensor()), {}); });
+  std::cerr << outcome();
   std::_Exit(0);
 }
 
-void expect_quick_refusal(const std::string& bytes, const char* cause) {
+void expect_quickly(const std::function<std::string()>& outcome, const char* pattern) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(print_refusal(bytes), testing::ExitedWithCode(0), cause);
+  EXPECT_EXIT(print_within_caps(outcome), testing::ExitedWithCode(0), pattern);
+}
+
+void expect_quick_refusal(const std::string& bytes, const char* cause) {
+  expect_quickly([&] { return error_of([&] { infer(Core().read_model(bytes, Tensor()), {}); }); }, cause);
 }
 
 /// Ifs inside each other, with the node in the innermost.
@@ -72,6 +77,44 @@ TEST(Limit, OnNodesCountsEachCallOfAFunction) {
 
 TEST(Limit, OnSecondTriesAtBranches) {
   expect_quick_refusal(model({nested(30, node("MatMul", {"x"}, {"y"}))}), "needs at least 2");
+}
+
+ir::Term repeated(const ir::Term& x, int64_t rounds, const std::function<ir::Term(const ir::Term&)>& step) {
+  Sketch body;
+  const ir::Term always = body.input({}, element::i64).integer(1).to(element::boolean);
+  const ir::Term next = step(body.input({-1}));
+  const ir::Attributes how{{"body", std::make_shared<const ir::Graph>(body.giving({always, next}))},
+                           {"carried", int64_t{1}}};
+  return x.integer(rounds).apply("Loop", {x.integer(1).to(element::boolean), x}, how);
+}
+
+/// Each loop starts from one element and appends to it, so each needs a second look at its body.
+ir::Term growing(const ir::Term& x, int depth) {
+  if (depth == 0) return x;
+  return repeated(x.like(1).viewed({1}), 1, [&](const ir::Term& y) { return ir::concat({y, growing(y, depth - 1)}); });
+}
+
+TEST(Limit, OnNestingLeavesLoopsQuickToInfer) {
+  const auto outcome = [] {
+    Sketch net;
+    std::stringstream stream;
+    Core().compile_model(model_of(net.giving({growing(net.input({1}), 24)})), "CPU").export_model(stream);
+    InferRequest request = Core().import_model(stream, "CPU").create_infer_request();
+    request.infer();
+    return request.get_output_tensor().get_shape().to_string();
+  };
+  expect_quickly(outcome, "25");
+}
+
+TEST(Limit, NoEndlessLoopIsRunToInferABranch) {
+  const auto outcome = [] {
+    Sketch branch, net;
+    const ir::Term endless = repeated(branch.input({1}), -1, std::identity());
+    const auto body = std::make_shared<const ir::Graph>(branch.giving({endless}));
+    const ir::Term one = net.weights({1});
+    return one.to(element::boolean).apply("If", {one}, {{"then_body", body}, {"else_body", body}}).fact().to_string();
+  };
+  expect_quickly(outcome, "f32\\[1\\]");
 }
 
 }  // namespace
