@@ -55,14 +55,11 @@ bool make_relocatable(ir::Graph& graph) {
 
 Compilation::Compilation(ir::Graph graph, const NamedDevice& device, AnyMap settings, const CompileOptions& options)
     : runs_on(device),
-      source{{}, settings},
+      source{{}, portable_settings(settings)},
       properties(std::move(settings)),
       runs_on_host(device_kind(device.name) != "GPU") {
   const bool has_own_weights = make_relocatable(graph);
   source.graph = graph.clone();
-  // These belong to the machine, not to the model.
-  for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name(), gpu::matrix_unit.name()})
-    source.settings.erase(key);
   add_ports<op::v0::Parameter>(inputs, graph.parameters);
   add_ports<op::v0::Result>(outputs, graph.results);
   if (device.device->is_stand_in()) {

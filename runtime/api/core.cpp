@@ -85,9 +85,10 @@ class Core::Defaults {
   /// The settings that a blob was exported with stand between the Core's and those of the call.
   CompiledModel compile(runtime::Blob blob, const std::vector<runtime::NamedDevice>& devices, const std::string& asked,
                         const AnyMap& call) {
+    const AnyMap exported = runtime::portable_settings(runtime::checked_settings(blob.settings, ""));
     const auto compile_for = [&](const runtime::NamedDevice& device, ir::Graph graph) {
       AnyMap all = settings(device.name, asked);
-      runtime::apply_settings(all, runtime::checked_settings(blob.settings, ""), kind_of(device.name));
+      runtime::apply_settings(all, exported, kind_of(device.name));
       runtime::apply_settings(all, runtime::checked_settings(call, kind_of(asked)), kind_of(device.name));
       return std::make_shared<runtime::Compilation>(std::move(graph), device, with_number(std::move(all), device.name),
                                                     runtime::CompileOptions{blob.binaries});

@@ -247,6 +247,13 @@ void apply_settings(AnyMap& settings, const AnyMap& checked, const std::string& 
   }
 }
 
+AnyMap portable_settings(AnyMap checked) {
+  for (const char* key : {cache_dir.name(), memory_limit.name(), device::id.name(), gpu::matrix_unit.name()})
+    checked.erase(key);
+  std::erase_if(checked, [](const auto& entry) { return entry.first.starts_with(section_prefix); });
+  return checked;
+}
+
 Settings take_settings(AnyMap& settings) {
   for (auto& [key, value] : settings) {
     const Row& row = *find_row(key);

@@ -18,6 +18,10 @@ AnyMap default_settings(std::string_view kind);
 /// Overwrites those of `settings` that `checked` has, also in its section for the kind.
 void apply_settings(AnyMap& settings, const AnyMap& checked, const std::string& kind);
 
+/// Those of `checked` that belong to a model and not to the machine: all that an export holds, and all that is taken
+/// from one.
+AnyMap portable_settings(AnyMap checked);
+
 /// What to ask of a device. A hint that cannot be followed is reported, and goes back to its default in `settings`.
 Settings take_settings(AnyMap& settings);
 /// Writes a line to standard error, once in a process, if LOG_LEVEL allows.

@@ -1,3 +1,6 @@
+#include <sstream>
+
+#include "runtime/api/blob.hpp"
 #include "tests/api/models.hpp"
 
 namespace tannin::test {
@@ -83,6 +86,22 @@ TEST(Properties, ACompiledModelReportsWhatIsInForce) {
   EXPECT_EQ(compiled.get_property(inference_num_threads), 1);
   EXPECT_EQ(compiled.get_property(optimal_number_of_infer_requests), 1);
   EXPECT_THAT(compiled.get_property(execution_devices), ElementsAre("CPU"));
+}
+
+TEST(Properties, AnExportHasNoSayInThoseOfTheMachine) {
+  const AnyMap forged{cache_dir("elsewhere"), memory_limit(0)};
+  for (AnyMap settings : {forged, AnyMap{device::properties("CPU", forged)}, AnyMap{{"CPU", forged}}}) {
+    settings.insert(enable_profiling(true));
+    Sketch sketch;
+    std::stringstream stream;
+    runtime::write_blob(stream, {sketch.giving({sketch.input({1}) * 2}), settings}, {});
+    Core core;
+    core.set_property(memory_limit(1 << 30));
+    const CompiledModel imported = core.import_model(stream, "CPU");
+    EXPECT_TRUE(imported.get_property(enable_profiling));
+    EXPECT_EQ(imported.get_property(cache_dir), "");
+    EXPECT_EQ(imported.get_property(memory_limit), 1 << 30);
+  }
 }
 
 class Gpu : public testing::Test {
