@@ -109,6 +109,8 @@ struct Executor::Parts {
   std::vector<Tensor> inputs;
   std::vector<Tensor> outputs;
   std::vector<Extent> written;
+  /// Of the last run, if its frame has been released.
+  std::vector<StepProfile> earlier_profile;
 };
 
 Executor::Executor(std::shared_ptr<const Program> program) : parts_(std::make_unique<Parts>(std::move(program))) {}
@@ -122,6 +124,7 @@ void Executor::run(std::span<const Tensor> inputs, std::span<Tensor> outputs, co
           graph.results.size(), inputs.size(), outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) check_input(*graph.parameters[i], i, inputs[i]);
   for (size_t i = 0; i < outputs.size(); ++i) check_output(*graph.results[i], i, outputs[i]);
+  parts_->earlier_profile.clear();
   parts_->choose_tensors(inputs, outputs);
   parts_->queue->watch(cancelled);
   try {
@@ -147,10 +150,13 @@ void Executor::reset_state(size_t variable) { parts_->frame.variables().reset(va
 
 void Executor::release_memory() {
   auto fresh = std::make_unique<Parts>(parts_->program);
+  fresh->earlier_profile = profile();
   fresh->frame.variables().take(parts_->frame.variables());
   parts_ = std::move(fresh);
 }
 
-std::vector<StepProfile> Executor::profile() const { return parts_->frame.profile(); }
+std::vector<StepProfile> Executor::profile() const {
+  return parts_->earlier_profile.empty() ? parts_->frame.profile() : parts_->earlier_profile;
+}
 
 }  // namespace tannin::runtime

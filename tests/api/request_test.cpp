@@ -259,6 +259,9 @@ TEST(Request, ProfilesOnlyWhenAsked) {
     if (is_asked) {
       EXPECT_EQ(steps[0].status, ProfilingInfo::EXECUTED);
       EXPECT_NE(steps[0].exec_type, "");
+      request.get_compiled_model().release_memory();
+      request.get_compiled_model().release_memory();
+      EXPECT_EQ(request.get_profiling_info().at(0).exact_time, steps[0].exact_time);
     }
   }
 }
