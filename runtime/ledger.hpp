@@ -65,6 +65,7 @@ class Ledger {
   /// A compiled model's. It may not bring the device's total above `limit`, unless that is 0.
   Ledger(std::shared_ptr<Ledger> device, size_t limit);
 
+  bool has_limit() const { return bounded_ != this && bound_.capacity != system::Room().capacity; }
   size_t bytes(Purpose purpose) const { return bytes_[static_cast<size_t>(purpose)]; }
   size_t total() const { return total_; }
   /// The value of MEMORY_STATISTICS.

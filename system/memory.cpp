@@ -9,7 +9,7 @@
 #include <tuple>
 
 #include "system/error.hpp"
-#include "system/room.hpp"
+#include "system/heap.hpp"
 
 namespace tannin::system {
 namespace {
@@ -43,12 +43,7 @@ void* map(size_t bytes) {
 }
 
 void* allocate(size_t bytes) {
-  // The system grants more than it has, and ends the process when that is touched.
-  if (bytes >= least_checked_bytes) {
-    const Room room = host_room();
-    require(bytes <= room.free(), "Out of host memory: {} is needed, but {}. Use smaller inputs or free some memory.",
-            in_units(bytes), room);
-  }
+  admit_block(bytes);
   if (bytes > largest_block) return nullptr;
   if (is_mapped(bytes)) return map(bytes);
   void* block = nullptr;
@@ -92,6 +87,7 @@ void Memory::Release::operator()(std::byte* block) const {
   } else {
     std::free(block);
   }
+  dismiss_block(bytes);
 }
 
 std::shared_ptr<void> shared_memory(size_t bytes) {

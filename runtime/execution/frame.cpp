@@ -8,6 +8,7 @@
 #include "runtime/execution/host_tensors.hpp"
 #include "runtime/execution/observation.hpp"
 #include "runtime/execution/profile.hpp"
+#include "runtime/execution/working_memory.hpp"
 #include "system/error.hpp"
 #include "system/text.hpp"
 
@@ -211,7 +212,7 @@ void Frame::run_reference(const Plan& plan, const Step& step) {
     const int slot = step.outputs[i];
     outputs[i] = routine_.shares_memory() ? cells_.host_tensor(plan, slot) : tensor_for(*plan.fact(slot));
   }
-  ir::evaluate(*step.node, inputs, outputs);
+  with_working_memory(routine_, [&] { ir::evaluate(*step.node, inputs, outputs); });
   for (size_t i = 0; i < outputs.size(); ++i) {
     if (step.sizes_itself) {
       // The inputs' memory is about to be used again.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/execution/working_memory.hpp"
 #include "system/error.hpp"
 
 namespace tannin::runtime {
@@ -10,8 +11,8 @@ Plan::Plan(const Routine& routine, const Segment& segment, std::span<const Share
            bool is_rehearsal)
     : routine_(routine),
       segment_(segment),
-      shapes_(
-          infer_shapes(segment, known, before != nullptr ? &before->shapes_ : nullptr, *routine.backend().ledger())),
+      shapes_(with_working_memory(
+          routine, [&] { return infer_shapes(segment, known, before != nullptr ? &before->shapes_ : nullptr); })),
       aliases_(find_aliases(segment, shapes_, routine.backend().optimizes())),
       guard_(routine.is_guarded() ? guard_bytes : 0),
       starts_(segment.slots.size()),

@@ -44,26 +44,13 @@ void check_fit(const ir::Node& node, std::span<const Fact* const> inputs, const 
   }
 }
 
-// A reference works on a copy in a wide type.
-void require_room(const Ledger& ledger, const ir::Node& node, const ir::Facts& outputs) {
-  for (const Fact& fact : outputs) {
-    if (!fact.is_static() || ir::is_small(fact)) continue;
-    with_context([&] { return node.to_string(); },
-                 [&] {
-                   ledger.require_room(Purpose::activations,
-                                       bytes_of(fact) + ir::byte_size(element::f64, count_of(fact)));
-                 });
-  }
-}
-
 }  // namespace
 
 bool Shapes::agree(const Shapes& other, std::span<const int> slots) const {
   return std::ranges::all_of(slots, [&](int slot) { return facts[slot] == other.facts[slot]; });
 }
 
-Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before,
-                    const Ledger& ledger) {
+Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before) {
   Shapes shapes;
   shapes.regions.resize(segment.steps.size());
   shapes.facts.reserve(segment.slots.size());
@@ -97,7 +84,6 @@ Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, c
     ir::Facts outputs = ir::infer(node, inputs);
     // Inference itself only computes small tensors.
     if (step.placement == Placement::inferred && !std::ranges::all_of(outputs, has_contents)) {
-      require_room(ledger, node, outputs);
       outputs = ir::compute_contents(node, inputs, outputs);
     }
     check_fit(node, inputs, outputs);

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "runtime/execution/segment.hpp"
-#include "runtime/ledger.hpp"
 
 namespace tannin::runtime {
 
@@ -21,8 +20,7 @@ struct Shapes {
 };
 
 /// `known` has, by value number, the facts of all that was there before the segment.
-Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before,
-                    const Ledger& ledger);
+Shapes infer_shapes(const Segment& segment, std::span<const SharedFact> known, const Shapes* before);
 
 /// Type, shape and contents.
 bool same_fact(const SharedFact& a, const SharedFact& b);

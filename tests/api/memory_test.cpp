@@ -117,6 +117,29 @@ TEST_P(Memory, TheLimitHoldsForEachNewShape) {
   EXPECT_EQ(request.get_output_tensor(0).get_size(), 1024);
 }
 
+// The tensors take 2 MiB, and the reference's copies of them many times that.
+TEST(HostOps, TheirWorkingCopiesCountAgainstTheLimit) {
+  Sketch sketch;
+  const Term x = sketch.input({-1}, element::u8);
+  const CompiledModel model = Core().compile_model(model_of(sketch.giving({x.apply("CumSum", {x.integer(0)})})), "CPU",
+                                                   memory_limit(8 * mebibyte));
+  InferRequest request = model.create_infer_request();
+  request.set_input_tensor(random_tensor(element::u8, {1 << 20}, 1));
+  EXPECT_THAT(error_of([&] { request.infer(); }), mentions("CumSum", "scratch", "MEMORY_LIMIT is 8.00"));
+  request.set_input_tensor(random_tensor(element::u8, {1 << 17}, 1));
+  request.infer();
+  const Figures figures = model.get_property(memory_statistics);
+  EXPECT_EQ(figures.at("scratch"), 0);
+  EXPECT_GE(figures.at("peak"), figures.at("total") + mebibyte);
+}
+
+// The elements are never touched, so they take no memory.
+TEST(HostOps, ACopyThatTheMachineCannotHoldIsRefused) {
+  std::byte element{};
+  const Tensor huge(element::u8, {size_t{1} << 40}, static_cast<void*>(&element));
+  EXPECT_THAT(error_of([&] { ir::to_reals(huge); }), mentions("Out of host memory", "8.00 TiB"));
+}
+
 TEST_P(Memory, WhatNoMachineCouldHoldIsRefusedWithoutALimit) {
   EXPECT_THAT(error_of([&] { compile(centring(int64_t{1} << 34)); }),
               mentions(GetParam() == "GPU" ? "largest buffer" : "TiB"));
