@@ -47,7 +47,7 @@ class FeatureMap {
         taps.push_back({y * width() + x, 1});
       }
     }
-    for (Tap& tap : taps) tap.weight /= std::ssize(taps);
+    for (PixelTap& tap : taps) tap.weight /= std::ssize(taps);
     return taps;
   }
 
@@ -135,7 +135,7 @@ void evaluate_roi_align(const Call& call, Inputs inputs, Outputs outputs) {
       for (int64_t channel = 0; channel < map.channels(); ++channel) {
         const float* plane = map.plane(images[region], channel);
         double value = mode == Mode::max_corner && taps.size() == 4 ? -HUGE_VAL : 0;
-        for (const Tap& tap : taps) {
+        for (const PixelTap& tap : taps) {
           const double part = plane[tap.position] * tap.weight;
           value = mode == Mode::max_corner ? std::max(value, part) : value + part;
         }
@@ -173,7 +173,7 @@ void evaluate_roi_pooling(const Call& call, Inputs inputs, Outputs outputs) {
                                             edge(r[1], r[3], column, across), edge(r[1], r[3], column + 1, across));
     for (int64_t channel = 0; channel < map.channels() && !taps.empty(); ++channel) {
       const float* plane = map.plane(r[0], channel);
-      const auto pixel = [&](const Tap& tap) { return plane[tap.position]; };
+      const auto pixel = [&](const PixelTap& tap) { return plane[tap.position]; };
       result(channel) = is_bilinear ? sampled(plane, taps) : pixel(std::ranges::max(taps, {}, pixel));
     }
   });

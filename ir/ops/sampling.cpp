@@ -62,7 +62,7 @@ void evaluate_grid_sample(const Call& call, Inputs inputs, Outputs outputs) {
       finer.clear();
       const AxisTaps own = how.taps_along(grid[(point + 1) * space - 1 - axis], sizes[axis + 2]);
       for (const auto [pixel, weight] : std::span(own.taps).first(own.count)) {
-        for (const Tap& tap : taps) finer.push_back({tap.position * sizes[axis + 2] + pixel, tap.weight * weight});
+        for (const PixelTap& tap : taps) finer.push_back({tap.position * sizes[axis + 2] + pixel, tap.weight * weight});
       }
       taps.swap(finer);
     }

@@ -11,17 +11,17 @@
 namespace tannin::ir {
 
 /// One pixel's share in a sample. A sample is a list of them, which serves every channel.
-struct Tap {
+struct PixelTap {
   int64_t position;
   double weight;
 };
 
-using Taps = std::vector<Tap>;
+using Taps = std::vector<PixelTap>;
 
 template <typename Real>
 double sampled(const Real* plane, const Taps& taps) {
   double sum = 0;
-  for (const Tap& tap : taps) sum += plane[tap.position] * tap.weight;
+  for (const PixelTap& tap : taps) sum += plane[tap.position] * tap.weight;
   return sum;
 }
 
@@ -30,7 +30,7 @@ void add_bilinear_taps(Taps& taps, double y, double x, int64_t height, int64_t w
 
 /// The pixels that a sample reads along one axis. None has the weight 0, so a NaN beside a sample stays out of it.
 struct AxisTaps {
-  std::array<Tap, 4> taps;
+  std::array<PixelTap, 4> taps;
   int count = 0;
 };
 

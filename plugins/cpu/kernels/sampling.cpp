@@ -107,8 +107,8 @@ class RegionJob final : public Job {
     const int64_t most =
         how_.ratio == 0 ? height_ * width_ : std::min(height_, 2 * how_.ratio) * std::min(width_, 2 * how_.ratio);
     ScratchLayout layout;
-    down_ = layout.add<ir::Tap>(height_);
-    across_ = layout.add<ir::Tap>(width_);
+    down_ = layout.add<ir::PixelTap>(height_);
+    across_ = layout.add<ir::PixelTap>(width_);
     rows_ = layout.add<const float*>(most);
     weights_ = layout.add(most);
     add_loop(output_.sizes[0] * output_.sizes[1], output_.sizes[2] * (60 + 9.0 * vectors_in(output_.row_length())),
@@ -119,7 +119,8 @@ class RegionJob final : public Job {
 
  private:
   // The pixels that bin `index` of `bins` reads along one axis, each once. `taps` has room for all.
-  std::span<const ir::Tap> taps_along(double low, double high, int64_t index, int64_t bins, std::span<ir::Tap> taps) {
+  std::span<const ir::PixelTap> taps_along(double low, double high, int64_t index, int64_t bins,
+                                           std::span<ir::PixelTap> taps) {
     const int64_t size = std::ssize(taps);
     const double length = how_.length_of(low, high) / bins;
     const double samples = how_.samples_in(length);
@@ -150,15 +151,16 @@ class RegionJob final : public Job {
     require(image >= 0 && image < map_.sizes[0], "a region lies in an image that the batch does not have");
     const float* corners = data_of(regions_) + region * regions_.row_stride;
     const auto room = [&](int64_t offset, size_t size) {
-      return std::span(reinterpret_cast<ir::Tap*>(scratch + offset), size);
+      return std::span(reinterpret_cast<ir::PixelTap*>(scratch + offset), size);
     };
     const auto down =
         taps_along(corners[1], corners[3], line % output_.sizes[1], output_.sizes[1], room(down_, height_));
     auto* rows = reinterpret_cast<const float**>(scratch + rows_);
     for (int64_t column = 0; column < output_.sizes[2]; ++column) {
       int64_t count = 0;
-      for (const ir::Tap& x : taps_along(corners[0], corners[2], column, output_.sizes[2], room(across_, width_))) {
-        for (const ir::Tap& y : down) {
+      for (const ir::PixelTap& x :
+           taps_along(corners[0], corners[2], column, output_.sizes[2], room(across_, width_))) {
+        for (const ir::PixelTap& y : down) {
           rows[count] = data_of(map_) + ((image * height_ + y.position) * width_ + x.position) * map_.row_stride;
           scratch[weights_ + count++] = static_cast<float>(y.weight * x.weight);
         }
