@@ -50,18 +50,20 @@ Tensor with_values(const Tensor& like, const ir::Reals& values) {
   return ir::make_tensor(like.get_element_type(), ir::sizes_of(like), values);
 }
 
-/// The largest difference, in units of the largest expected magnitude or of 1.
-double distance(const Tensor& actual, const Tensor& expected) {
+/// The largest difference but for so many, in units of the largest expected magnitude or of 1.
+double distance(const Tensor& actual, const Tensor& expected, size_t outliers = 0) {
   if (actual.get_shape() != expected.get_shape()) return INFINITY;
   const ir::Reals a = ir::to_reals(actual), e = ir::to_reals(expected);
-  double difference = 0, largest = 1;
+  ir::Reals differences(outliers + 1);
+  double largest = 1;
   for (size_t i = 0; i < a.size(); ++i) {
     if (std::isfinite(a[i]) != std::isfinite(e[i])) return INFINITY;
     if (!std::isfinite(e[i])) continue;
-    difference = std::max(difference, std::abs(a[i] - e[i]));
+    differences.push_back(std::abs(a[i] - e[i]));
     largest = std::max(largest, std::abs(e[i]));
   }
-  return difference / largest;
+  std::ranges::nth_element(differences, differences.begin() + static_cast<ptrdiff_t>(outliers), std::greater());
+  return differences[outliers] / largest;
 }
 
 /// How far an output moves when each input moves by up to `noise` of itself.
@@ -81,15 +83,29 @@ double sensitivity(const Oracle& oracle, const Tensors& inputs, size_t output, d
   return largest;
 }
 
-/// An error beyond `tolerance` is excused only if the graph magnifies noise as much.
-void require_close(const Tensors& actual, const Tensors& expected, const Oracle& oracle, const Tensors& inputs,
-                   double tolerance, double noise, std::string_view what) {
+struct Tolerance {
+  double error;
+  /// A larger error is excused if the graph magnifies this much noise in its inputs as far.
+  double noise;
+  /// A value on the edge between two codes may go either way, so one element in a hundred may be off by this.
+  double code = 0;
+};
+
+/// Returns how many outputs had to be excused.
+int require_close(const Tensors& actual, const Tensors& expected, const Oracle& oracle, const Tensors& inputs,
+                  const Tolerance& tolerance, std::string_view what) {
+  int excused = 0;
   for (size_t i = 0; i < actual.size(); ++i) {
     const double error = distance(actual[i], expected[i]);
-    if (error <= tolerance || (std::isfinite(error) && error <= 3 * sensitivity(oracle, inputs, i, noise))) continue;
+    if (error <= tolerance.error) continue;
+    ++excused;
+    if (error <= tolerance.code && distance(actual[i], expected[i], 1 + actual[i].get_size() / 100) <= tolerance.error)
+      continue;
+    if (std::isfinite(error) && error <= 3 * sensitivity(oracle, inputs, i, tolerance.noise)) continue;
     fail("output {} for {} is {} away from {}: {}", i, inputs[0].get_shape(), error, what,
-         elements_match(actual[i], expected[i], tolerance, tolerance).message());
+         elements_match(actual[i], expected[i], tolerance.error, tolerance.error).message());
   }
+  return excused;
 }
 
 /// A NaN in the input must reach what it reaches in the references. No special value may disturb anything else.
@@ -100,6 +116,8 @@ void plant_special(double special, uint64_t place, const ir::Graph& graph, Runne
   const ir::Graph unmasked = graph.clone();
   bool hides_keys = false;
   for (const auto& node : unmasked.nodes()) {
+    // A mask of booleans, which cannot be lifted as easily.
+    if (node->is("GreaterEqual")) return;
     if (!node->is("ScaledDotProductAttention") || !node->attributes.flag("causal")) continue;
     node->attributes.set("causal", false);
     hides_keys = true;
@@ -123,7 +141,7 @@ void plant_special(double special, uint64_t place, const ir::Graph& graph, Runne
       *tensor = with_values(*tensor, rest);
     }
   }
-  require_close(actual, expected, references, inputs, 1e-4, 1e-5, fmt::format("the references with {}", special));
+  require_close(actual, expected, references, inputs, {1e-4, 1e-5}, fmt::format("the references with {}", special));
 }
 
 bool has_same_bits(const Tensor& a, const Tensor& b) {
@@ -156,12 +174,15 @@ std::string fault_of(const Case& c, Census& census) {
         ++census[step.algorithm];
         became += step.algorithm + "; ";
       }
-      // A value on the edge between two codes, or two narrow floats, may go either way.
-      const double widest_step = c.genes.is_quantized ? 2.7e-2 : 1e-2;
-      if (emulation) require_close(actual, emulated(inputs), emulated, inputs, widest_step, 1e-2, "the emulation");
-      const double tolerance = c.is_smooth() ? 5e-5 : emulation ? 5e-2 : 1e-2;
-      require_close(actual, random.expected[run], references, inputs, tolerance, c.is_smooth() ? 1e-5 : 2e-2,
-                    "the references");
+      const double code = c.genes.is_quantized ? Genes::widest_code : 0;
+      int excused = 0;
+      if (emulation)
+        excused += require_close(actual, emulated(inputs), emulated, inputs, {1e-2, 1e-2, code}, "the emulation");
+      const Tolerance tolerance =
+          c.is_smooth() ? Tolerance{5e-5, 1e-5} : Tolerance{emulation ? 5e-2 : 1e-2, 2e-2, code};
+      excused += require_close(actual, random.expected[run], references, inputs, tolerance, "the references");
+      census["outputs"] += std::ssize(actual);
+      census["outputs excused"] += excused;
     }
     // Winograd spreads a special value over its tile; specials_test.cpp bounds that.
     if (c.is_smooth() && lower_case(became).find("winograd") == std::string::npos)

@@ -2,6 +2,7 @@
 
 // The steps by which a random graph grows. One that does not suit its operand gives the operand back, or throws.
 
+#include <functional>
 #include <random>
 
 #include "tests/support/random_graph.hpp"
@@ -35,6 +36,7 @@ class Grower {
   Term partner(const Term& x, int64_t free_axis, bool may_broadcast);
   /// A further input of the graph.
   Term input(const Ints& sizes);
+  Term stored(element::Type type, const Ints& sizes, double low, double high);
   /// An unknown size is taken as that of the first run's input.
   int64_t known_size(const Term& x, int64_t axis) const;
   int64_t known_count(const Term& x) const;
@@ -52,12 +54,14 @@ class Grower {
   Term join(const Term& x);
   Term cut(const Term& x);
   Term spread(const Term& x);
-  Term scatter(const Term& x);
+
   Term reduction(const Term& x);
   Term norm(const Term& x);
 
   // random_layers.cpp
   Term quantized(const Term& x);
+  /// `multiply` of x, which is perhaps quantized by constants or by its own range.
+  Term quantized_product(const Term& x, const std::function<Term(const Term&)>& multiply);
   /// Floats, halves, codes with scales or an input, for sums of `terms` products. Outputs lie along `axis`.
   Term matrix(const Ints& sizes, size_t axis, int64_t terms);
   Term epilogue(Term y, int64_t axis);
@@ -66,16 +70,29 @@ class Grower {
   Term linear(const Term& x);
   Term product(const Term& x);
   Term attention(const Term& x);
+  Term attended(const Term& queries, const Term& keys, const Term& values);
   Term recurrence(const Term& x);
   Term pooling(const Term& x);
   Term resize(const Term& x);
   Term sampling(const Term& x);
+
+  // random_indexing.cpp
+  /// Booleans that are only known while running.
+  Term coins(const Ints& sizes);
+  Term scatter(const Term& x);
+  Term elements(const Term& x);
+  Term embedding(const Term& x);
+  Term control(const Term& x);
+  /// A picture of bytes on its way into a first layer.
+  Term frame(const Term& x);
 
   Genes genes_;
   std::mt19937_64 random_;
   Sketch sketch_;
   ir::Terms pool_;
   std::vector<Ints> input_sizes_;
+  /// Whether a Reshape leaves a size to be worked out, which no specification can do for an empty tensor.
+  bool divides_by_sizes_ = false;
 };
 
 }  // namespace tannin::test

@@ -33,7 +33,7 @@ RandomGraph Grower::grow() {
   RandomGraph result{sketch_.giving(outputs)};
   for (int run = 0; run < (shape.is_static() ? 1 : 4); ++run) {
     // The mean of nothing is NaN, whose code no specification gives.
-    const bool may_be_empty = run == 3 && !genes_.is_quantized;
+    const bool may_be_empty = run == 3 && !genes_.is_quantized && !divides_by_sizes_;
     for (size_t axis = 0; axis < sizes.size() && run > 0; ++axis) {
       if (shape[axis].is_dynamic()) input_sizes_[0][axis] = may_be_empty && one_in(3) ? 0 : between(1, sizes[axis] + 1);
     }
@@ -42,7 +42,7 @@ RandomGraph Grower::grow() {
       result.expected.push_back(ir::evaluate(result.graph, inputs));
       result.runs.push_back(inputs);
     } catch (const Exception&) {
-      continue;  // Some ops, such as a Reshape with -1, have no meaning for an empty tensor.
+      continue;  // Some ops have no meaning for an empty tensor.
     }
   }
   return result;
@@ -76,9 +76,12 @@ void Grower::step() {
                           &Grower::binary, &Grower::transpose, &Grower::reshape, &Grower::reshape, &Grower::join,
                           &Grower::join, &Grower::cut, &Grower::cut, &Grower::spread, &Grower::scatter,
                           &Grower::reduction, &Grower::norm, &Grower::quantized, &Grower::shuffle, &Grower::shuffle});
+  const Step rare = any({&Grower::elements, &Grower::elements, &Grower::embedding, &Grower::control, &Grower::frame,
+                         &Grower::reduction, &Grower::norm});
   const bool is_long = input_sizes_[0].size() == 3 && input_sizes_[0][1] >= 70;
   const bool leads = genes_.is_wide && pool_.size() == 1 && !one_in(3);
   const Step chosen = leads                                      ? (is_long ? &Grower::attention : &Grower::convolution)
+                      : one_in(10)                               ? rare
                       : between(0, 9) < (genes_.is_wide ? 5 : 3) ? layer
                                                                  : other;
   try {
@@ -107,6 +110,11 @@ int64_t Grower::width() {
 Term Grower::input(const Ints& sizes) {
   input_sizes_.push_back(sizes);
   return sketch_.input(ir::to_shape(sizes));
+}
+
+Term Grower::stored(element::Type type, const Ints& sizes, double low, double high) {
+  ir::Graph& graph = *pool_[0].graph;
+  return {graph, graph.add_constant(random_tensor(type, sizes, random_(), low, high))};
 }
 
 int64_t Grower::known_size(const Term& x, int64_t axis) const {

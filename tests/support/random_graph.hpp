@@ -9,6 +9,8 @@ namespace tannin::test {
 /// All that decides a random graph.
 struct Genes {
   static constexpr size_t most_steps = 18;
+  /// The distance between two codes of a quantized tensor is at most this.
+  static constexpr double widest_code = 0.027;
 
   uint64_t seed = 0;
   bool is_dynamic = false;

@@ -13,7 +13,12 @@ using ir::Terms;
 
 Term Grower::quantized(const Term& x) {
   if (!genes_.is_quantized || one_in(8)) return x;
-  const double step = 0.01 + 1.7e-6 * static_cast<double>(between(0, 9999));
+  if (is_image(x) && x.dims()[1].value() > 1 && one_in(8)) {
+    // Parts with unlike steps.
+    const Term first = quantized(x.slice(1, 0, 1 + x.dims()[1].value() / 3));
+    return ir::concat({first, quantized(x.slice(1, first.dims()[1].value(), INT32_MAX))}, 1);
+  }
+  const double step = Genes::widest_code - 1.7e-6 * static_cast<double>(between(1, 9999));
   const double zero = any({0.0, 0.0, 128.0, 128.0, 37.0, 201.0});
   if (one_in(2)) {
     const Term low = x.like(-zero * step), high = x.like((255 - zero) * step);
@@ -25,19 +30,37 @@ Term Grower::quantized(const Term& x) {
   return (codes.to(low < 0 ? element::i8 : element::u8).to(element::f32) - (zero + low)) * step;
 }
 
+Term Grower::quantized_product(const Term& x, const std::function<Term(const Term&)>& multiply) {
+  if (!genes_.is_quantized || !one_in(6)) return multiply(quantized(x));
+  // As the ONNX reader writes DynamicQuantizeLinear.
+  const Ints all = ir::ints_between(0, x.rank());
+  const Term low = x.reduce("ReduceMin", all).apply("Minimum", {x.like(0)});
+  const Term step = (x.reduce("ReduceMax", all).apply("Maximum", {x.like(0.01)}) - low) / 255;
+  const auto code = [](const Term& y) {
+    return y.apply("Clamp", {}, {{"min", 0.0}, {"max", 255.0}}).to(element::u8).to(element::f32);
+  };
+  const Term zero = code((-low / step).apply("Round"));
+  return multiply(code((x / step).apply("Round") + zero) - zero) * step;
+}
+
 Term Grower::matrix(const Ints& sizes, size_t axis, int64_t terms) {
   const double bound = std::sqrt(3.0 / static_cast<double>(terms));
-  const auto stored = [&](element::Type type, const Ints& shape, double low, double high) {
-    ir::Graph& graph = *pool_[0].graph;
-    return Term(graph, graph.add_constant(random_tensor(type, shape, random_(), low, high))).to(element::f32);
+  const auto widened = [&](element::Type type, const Ints& shape, double low, double high) {
+    return stored(type, shape, low, high).to(element::f32);
   };
   Ints per_output(sizes.size(), 1);
   per_output[axis] = sizes[axis];
   switch (genes_.is_quantized && !one_in(8) ? 0 : between(0, 9)) {
     case 0:
-      return stored(element::i8, sizes, -128, 127) *
+      if (one_in(4)) {
+        const Term high = sketch_.weights(per_output, bound / 2, bound);
+        // Far from the edges between codes.
+        const Term values = widened(element::i8, sizes, -127, 127) * (high / 127);
+        return values.apply("FakeQuantize", {-high, high, -high, high}, {{"levels", int64_t{255}}});
+      }
+      return widened(element::i8, sizes, -128, 127) *
              sketch_.weights(one_in(4) ? Ints{} : per_output, bound / 200, bound / 100);
-    case 1: return stored(element::f16, sizes, -bound, bound);
+    case 1: return widened(element::f16, sizes, -bound, bound);
     case 2: return input(sizes) * bound;
     case 3:
     case 4: break;
@@ -52,8 +75,8 @@ Term Grower::matrix(const Ints& sizes, size_t axis, int64_t terms) {
     per_output = grouped;
     per_output[axis == 0 ? 2 : 1] = 1;
   }
-  const Term codes = stored(type, grouped, low, low + range - 1);
-  const Term zeros = stored(type, one_in(3) ? Ints{} : per_output, low + range / 2 - 2, low + range / 2 + 1);
+  const Term codes = widened(type, grouped, low, low + range - 1);
+  const Term zeros = widened(type, one_in(3) ? Ints{} : per_output, low + range / 2 - 2, low + range / 2 + 1);
   return ((codes - zeros) * sketch_.weights(per_output, bound / range, 2 * bound / range)).viewed(sizes);
 }
 
@@ -81,7 +104,11 @@ Term Grower::convolution(const Term& x) {
   const int64_t inputs = channels / groups;
   int64_t outputs = groups > 6 ? any({1, 1, 1, 2}) : one_in(3) ? inputs : width();
   const bool is_usual = !one_in(3);
-  const Ints kernel = is_usual ? Ints(axes, any({1, 1, 3, 3, 3, is_transposed ? 4 : 5})) : each(axes, 1, 4);
+  const Ints kernel = is_usual ? Ints(axes, any({1, 1, 3, 3, 3,
+                                                 is_transposed            ? 4
+                                                 : groups > 6 && axes < 3 ? any({5, 7})
+                                                                          : 5}))
+                               : each(axes, 1, 4);
   const Ints strides = is_usual ? Ints(axes, any({1, is_transposed ? 2 : 1, 1, 2})) : each(axes, 1, 3);
   const Ints before = is_usual ? Ints(axes, (kernel[0] - 1) / 2) : each(axes, 0, 2);
   const ir::Attributes how{{"strides", strides},
@@ -95,13 +122,20 @@ Term Grower::convolution(const Term& x) {
   const Term weights = matrix(sizes, is_transposed && groups == 1 ? 1 : 0, inputs * ir::product(kernel));
   const std::string op =
       std::string(groups > 1 ? "Group" : "") + (is_transposed ? "ConvolutionBackpropData" : "Convolution");
-  return epilogue(quantized(x).apply(op, {weights}, how), 1);
+  const auto margins = [&] {
+    Ints amounts = each(axes, 0, 1);
+    amounts.insert(amounts.begin(), 2, 0);
+    return x.ints(amounts);
+  };
+  const Term first_margins = margins();
+  const Term padded = one_in(8) ? x.padded(first_margins, margins(), any({0.0, 0.0, 0.5})) : x;
+  return epilogue(quantized_product(padded, [&](const Term& data) { return data.apply(op, {weights}, how); }), 1);
 }
 
 Term Grower::linear(const Term& x) {
   if (!x.dims().back().is_static()) return x;
   const int64_t depth = x.dims().back().value();
-  // Projections of one tensor are merged.
+
   const int64_t siblings = any({1, 1, 1, 1, 3});
   const Term rows = quantized(x);
   int64_t outputs = one_in(4) ? depth : genes_.is_wide && one_in(2) ? between(260, 700) : width();
@@ -110,7 +144,13 @@ Term Grower::linear(const Term& x) {
   Term y;
   for (int64_t i = 0; i < siblings; ++i) {
     const Term weights = is_transposed ? matrix({outputs, depth}, 0, depth) : matrix({depth, outputs}, 1, depth);
-    const Term next = epilogue(rows.matmul(weights, is_transposed), x.rank() - 1);
+    const auto multiply = [&](const Term& data) {
+      if (x.rank() < 3 || !one_in(4)) return data.matmul(weights, is_transposed);
+      // As PyTorch writes it.
+      const Term flat = data.reshaped({x.sizes(0, x.rank() - 1).reduce("ReduceProd", {0}, true), x.ints({depth})});
+      return flat.matmul(weights, is_transposed).reshaped({x.sizes(0, x.rank() - 1), x.ints({outputs})});
+    };
+    const Term next = epilogue(siblings == 1 ? quantized_product(x, multiply) : multiply(rows), x.rank() - 1);
     y = i == 0 ? next : y.apply("Tanh") * next;
   }
   return y;
@@ -131,36 +171,60 @@ Term Grower::attention(const Term& x) {
   if (one_in(3)) keys = ir::concat({keys, x.apply("Sigmoid"), -keys}, rows);
   if (!is_affordable(queries, known_size(keys, rows))) return x;
   Term values = one_in(2) ? keys : activation(keys);
-  const bool has_heads = x.rank() == 3 && x.dims()[2].is_static();
-  if (has_heads) {
-    const int64_t heads = std::gcd(x.dims()[2].value(), any({2, 8}));
-    for (Term* y : {&queries, &keys, &values}) *y = y->viewed({0, 0, heads, x.dims()[2].value() / heads}).moved(1, 2);
+  if (x.rank() > 3 || !x.dims()[2].is_static()) return attended(queries, keys, values);
+
+  const int64_t width = x.dims()[2].value(), heads = std::gcd(width, any({2, 8})), depth = width / heads;
+  const int64_t key_heads = one_in(3) ? std::max<int64_t>(heads / 2, 1) : heads;
+  const bool projects = one_in(2) && is_affordable(x, 3 * width), is_transposed = one_in(2);
+  const Term source = x.apply("Tanh");
+  for (Term* y : {&queries, &keys, &values}) {
+    const int64_t own = y == &queries ? heads : key_heads;
+    if (projects) {
+      const Term weights =
+          is_transposed ? matrix({own * depth, width}, 0, width) : matrix({width, own * depth}, 1, width);
+      *y = source.matmul(weights, is_transposed);
+      if (!one_in(3)) *y = *y + sketch_.weights({own * depth});
+    }
+    *y = y->slice(2, 0, own * depth).viewed({0, 0, own, depth}).moved(1, 2);
+    if (own == heads) continue;
+    *y = y->unsqueezed({2})
+             .apply("Tile", {x.ints({1, 1, 2, 1, 1})})
+             .reshaped({y->size(0), x.ints({heads}), y->sizes(2)});
   }
-  const Term mask = keys.reduce("ReduceMean", {-1}).unsqueezed({-2});
-  Term y;
+  return attended(queries, keys, values).moved(1, 2).viewed({0, 0, width});
+}
+
+Term Grower::attended(const Term& queries, const Term& keys, const Term& values) {
+  const int64_t rows = keys.rank() - 2;
+  const bool has_mask = one_in(2), hides = one_in(3);
+  const Term mask = hides && has_mask
+                        ? queries.size(rows).iota().unsqueezed({1}).apply("GreaterEqual", {keys.size(rows).iota()})
+                        : keys.reduce("ReduceMean", {-1}).unsqueezed({-2});
   if (one_in(2)) {
-    y = queries.apply("ScaledDotProductAttention",
-                      one_in(2) ? ir::Values{keys, values} : ir::Values{keys, values, mask}, {{"causal", one_in(3)}});
-  } else {
-    const Term scores = queries.matmul(keys, true) * 0.25;
-    y = (one_in(2) ? scores : scores + mask).apply("Softmax", {}, {{"axis", int64_t{-1}}}).matmul(values);
+    return queries.apply("ScaledDotProductAttention",
+                         has_mask ? ir::Values{keys, values, mask} : ir::Values{keys, values}, {{"causal", one_in(3)}});
   }
-  return has_heads ? y.moved(1, 2).viewed({0, 0, x.dims()[2].value()}) : y;
+  Term scores = queries.matmul(keys, true) * 0.25;
+  if (has_mask) scores = hides ? mask.select(scores, scores.like(-1e30)) : scores + mask;
+  return scores.apply("Softmax", {}, {{"axis", int64_t{-1}}}).matmul(values);
 }
 
 Term Grower::recurrence(const Term& x) {
   if (x.rank() != 3 || !x.dims()[2].is_static()) return x;
-  const int64_t gates = any({3, 4}), depth = x.dims()[2].value(), hidden = std::min<int64_t>(width(), 65);
+  const int64_t gates = any({1, 3, 3, 4, 4}), depth = x.dims()[2].value(), hidden = std::min<int64_t>(width(), 65);
   const std::string direction = word({"forward", "reverse", "bidirectional"});
   const int64_t directions = direction == "bidirectional" ? 2 : 1;
   if (!is_affordable(x, directions * gates * hidden)) return x;
   const Term state = sketch_.weights({hidden}).expanded(ir::concat({x.size(0), x.ints({directions, hidden})}));
-  ir::Values operands(gates - 2, state);
-  operands.insert(operands.end(), {x.size(1).expanded(x.size(0)), matrix({directions, gates * hidden, depth}, 1, depth),
+  const Term steps = one_in(3) ? (x.size(1) + x.integer(1)) / x.integer(2) : x.size(1);
+  ir::Values operands(gates == 4 ? 2 : 1, state);
+  operands.insert(operands.end(), {steps.expanded(x.size(0)), matrix({directions, gates * hidden, depth}, 1, depth),
                                    matrix({directions, gates * hidden, hidden}, 1, hidden),
                                    sketch_.weights({directions, gates * hidden})});
-  const Terms y = x.apply_all(gates == 4 ? "LSTMSequence" : "GRUSequence", operands,
-                              {{"hidden_size", hidden}, {"direction", direction}});
+  const Terms y = x.apply_all(gates == 4   ? "LSTMSequence"
+                              : gates == 3 ? "GRUSequence"
+                                           : "RNNSequence",
+                              operands, {{"hidden_size", hidden}, {"direction", direction}});
   pool_.push_back(y.back());
   return y[0].moved(1, 2).viewed({0, 0, directions * hidden});
 }
@@ -173,18 +237,21 @@ Term Grower::pooling(const Term& x) {
                      {"strides", Ints(axes, between(1, 2))},
                      {"pads_begin", pads},
                      {"pads_end", pads}};
-  if (one_in(2)) return quantized(x).apply("MaxPool", {}, how);
+  if (one_in(6)) return x.apply(word({"AdaptiveAvgPool", "AdaptiveMaxPool"}), {x.ints(each(axes, 1, 3))});
+  if (one_in(2)) return quantized(x).apply_all("MaxPool", {}, how, any({1, 1, 2}))[0];
   how.set("exclude-pad", one_in(2));
   return quantized(x).apply("AvgPool", {}, how);
 }
 
 Term Grower::resize(const Term& x) {
-  if (!is_image(x)) return x;
-  const Ints axes = one_in(3) ? Ints{between(2, x.rank() - 1)} : ir::ints_between(2, x.rank());
+  const Ints axes = !is_image(x) || one_in(3) ? Ints{between(0, x.rank() - 1)} : ir::ints_between(2, x.rank());
   const double scale = any({2.0, 2.0, 2.0, 1.5, 0.5});
-  const Term y = x.apply("Interpolate", {sketch_.weights({std::ssize(axes)}, scale, scale), x.ints(axes)},
+  const Term scales = sketch_.weights({std::ssize(axes)}, scale, scale);
+  const bool by_sizes = one_in(3);
+  const Term sizes = (x.shape().gather(x.ints(axes)).to(element::f32) * scales).apply("Floor").to(element::i64);
+  const Term y = x.apply("Interpolate", {by_sizes ? sizes : scales, x.ints(axes)},
                          {{"mode", word({"nearest", "nearest", "linear_onnx", "cubic"})},
-                          {"shape_calculation_mode", std::string("scales")}});
+                          {"shape_calculation_mode", std::string(by_sizes ? "sizes" : "scales")}});
   return one_in(2) ? convolution(y) : y;
 }
 
