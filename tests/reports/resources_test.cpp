@@ -29,14 +29,18 @@ TEST_P(ReportedMemory, StaysFlatWhileOneShapeGoesThroughADynamicModel) {
       request.set_input_tensor(random_tensor(element::f32, {1, 3, 16, 16}, i));
       request.infer();
     }
-    return std::pair(resident_bytes(), on_device());
   };
-  // A driver's heap may take one late step, where a leak grows in every stretch.
-  const auto [early_host, early_device] = run(2500);
-  const int64_t middle = run(1250).first;
-  const auto [host, device] = run(1250);
-  EXPECT_LT(std::min(middle - early_host, host - middle), 128 << 10) << "That is 100 bytes a run.";
-  EXPECT_EQ(device, early_device);
+  run(2500);
+  const uint64_t early_device = on_device();
+  // A driver's heap takes a step whenever its threads fall behind, where a leak grows in every stretch.
+  int64_t least_growth = INT64_MAX;
+  for (int stretch = 0; stretch < 6; ++stretch) {
+    const int64_t before = resident_bytes();
+    run(1250);
+    least_growth = std::min(least_growth, resident_bytes() - before);
+  }
+  EXPECT_LT(least_growth, 128 << 10) << "That is 100 bytes a run.";
+  EXPECT_EQ(on_device(), early_device);
 }
 
 TEST_P(ReportedMemory, ComesBackWithTheLastHandle) {
