@@ -27,6 +27,9 @@ struct Case {
     is_checked = random() % 4 != 0;
     settings.accuracy = random() % 4 == 0;
     special = std::array<double, 5>{NAN, INFINITY, -INFINITY, 1e30, 1e-41}[random() % 5];
+    // A unit that the device lacks is emulated.
+    if (device == "GPU")
+      settings.by_key["GPU_MATRIX_UNIT"] = std::array{"AUTO", "AUTO", "MMA", "DPAS_16"}[random() % 4];
   }
 
   bool is_smooth() const { return precision == element::f32 && !genes.is_quantized; }
