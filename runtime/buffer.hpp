@@ -29,7 +29,7 @@ class Buffer {
 };
 
 /// A tensor on a device. It is dense, except that its rows (the last axis) may lie further apart than their length, so
-/// that a channels-last concat or slice can be an alias. Its start is only aligned to its element.
+/// that a channels-last concat or slice can be an alias. For its alignment, see Backend::row_alignment.
 struct View {
   element::Type type;
   ir::Ints sizes;

@@ -104,6 +104,9 @@ class Backend : public passes::Target {
   virtual std::unique_ptr<Queue> make_queue() = 0;
 
   virtual size_t largest_buffer() const = 0;
+  /// A view's start and row stride are multiples of the greatest common divisor of this and its row length, in
+  /// elements. So a kernel knows, when it is created, whether rows of whole vectors are aligned.
+  virtual int64_t row_alignment() const { return 1; }
   /// The settings in force, with every choice made.
   virtual Settings settings() const = 0;
   /// What the user should be told of how the model was compiled.

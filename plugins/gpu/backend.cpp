@@ -58,6 +58,7 @@ class Backend final : public runtime::Backend {
   }
 
   size_t largest_buffer() const override { return context_.hardware().largest_buffer; }
+  int64_t row_alignment() const override { return packed_run; }
   runtime::Settings settings() const override { return settings_; }
   std::vector<std::string> notices() const override { return {notices_.begin(), notices_.end()}; }
   bool optimizes() const override { return !experiment_; }

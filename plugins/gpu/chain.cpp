@@ -155,7 +155,9 @@ PrintedChain::PrintedChain(const ir::Chain& chain) {
       statements += fmt::format("const {} {} = {}; ", value_type(is_condition ? argument.type : type), "xyz"[i],
                                 printed(argument, literals));
     }
-    statements += fmt::format("step{} = {}; }}\n", index, converted(expression_of(step), type.is_real(), step.type));
+    // The store rounds the last result.
+    const element::Type kept = index + 1 == chain.size() && is_float(step.type) ? element::f32 : step.type;
+    statements += fmt::format("step{} = {}; }}\n", index, converted(expression_of(step), type.is_real(), kept));
   }
   statements += chain.empty() ? "  return head;\n" : fmt::format("  return step{};\n", chain.size() - 1);
 }

@@ -12,10 +12,10 @@ std::unique_ptr<runtime::Task> Kernel::prepare(const runtime::Operands& operands
   return task;
 }
 
-Source FusedKernel::start_source(std::string name, const ir::Node& node) const {
+Source FusedKernel::start_source(std::string name, const ir::Node& node, Quads read) const {
   Source source(std::move(name));
   output_.add_to(source);
-  source.tensor("x", node.inputs[0].fact().type);
+  source.tensor("x", node.inputs[0].fact().type, read);
   return source;
 }
 

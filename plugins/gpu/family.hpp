@@ -31,12 +31,14 @@ class FusedKernel : public Kernel {
   bool may_overwrite(int index) const override { return index >= own_inputs_; }
 
  protected:
-  FusedKernel(const ir::Node& node, const Workshop& workshop, element::Type head = element::f32)
-      : Kernel(workshop), output_(node, head), own_inputs_(std::ssize(node.inputs) - node.epilogue_inputs) {}
+  /// `stored` is what the kernel promises of its results, and `head` their type before the epilogue.
+  FusedKernel(const ir::Node& node, const Workshop& workshop, Quads stored = Quads::any,
+              element::Type head = element::f32)
+      : Kernel(workshop), output_(node, head, stored), own_inputs_(std::ssize(node.inputs) - node.epilogue_inputs) {}
 
   const Output& output() const { return output_; }
   /// A source that has the epilogue, and input 0 as the tensor `x`.
-  Source start_source(std::string name, const ir::Node& node) const;
+  Source start_source(std::string name, const ir::Node& node, Quads read = Quads::any) const;
   /// A grid with a work-item for each quad of the output.
   static Grid quad_grid(const runtime::Operands& operands, double accesses_per_element);
 

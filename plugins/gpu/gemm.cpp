@@ -21,7 +21,7 @@ Source for_tile(Source source, const Tile& tile, const MatrixUnit& unit) {
   const int64_t stage_bytes = int64_t{tile.m + tile.n} * tile.depth * unit.type.size();
   const int64_t stages = unit.copies_asynchronously ? std::min(unit.local_bytes / stage_bytes, most_stages) : 2;
   source.define("TILE_K", tile.depth).define("WARP_M", tile.item_m).define("WARP_N", tile.item_n);
-  unit.add_to(source.define("STAGES", stages).define("STAGES_IN_FLIGHT", stages - 2));
+  unit.add_to(source.define("STAGES", stages));
   return source.include("matrix_gemm.cl");
 }
 
@@ -89,8 +89,9 @@ element::Type factor_type(const ir::Node& node) {
   return type == node.inputs[1].fact().type ? type : element::f32;
 }
 
-Source with_matrices(Source source, const MatrixForm& b, bool transposes_a) {
+Source with_matrices(Source source, const ir::Dim& depth, const MatrixForm& b, bool transposes_a) {
   b.add_to(source);
+  source.define("A_HAS_RUNS", !transposes_a && is_multiple(depth, packed_run));
   return source.define("A_TRANSPOSED", transposes_a).include("matmul.cl");
 }
 

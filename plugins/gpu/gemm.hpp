@@ -31,7 +31,7 @@ class Product {
 /// The type of inputs 0 and 1 if they have the same one, and else f32.
 element::Type factor_type(const ir::Node& node);
 
-/// Completes a source that has the output and `x`, for a Product of plain matrices.
-Source with_matrices(Source source, const MatrixForm& b, bool transposes_a = false);
+/// Completes a source that has the output and `x`, for a Product of plain matrices that are `depth` deep.
+Source with_matrices(Source source, const ir::Dim& depth, const MatrixForm& b, bool transposes_a = false);
 
 }  // namespace tannin::gpu

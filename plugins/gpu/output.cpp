@@ -39,10 +39,17 @@ bool Output::can_apply(const ir::Node& node, const ir::Chain& chain) {
 
 Output::Output() : chain_({}) {}
 
-Output::Output(const ir::Node& node, element::Type head)
-    : head_(head), type_(node.outputs[0].fact.type), chain_(node.epilogue) {
-  for (const auto& [input, type] : inputs_of(node.epilogue)) operands_.push_back({input, type, {}});
+Output::Output(const ir::Node& node, element::Type head, Quads quads)
+    : head_(head), type_(node.outputs[0].fact.type), quads_(quads), chain_(node.epilogue) {
+  for (const auto& [input, type] : inputs_of(node.epilogue)) {
+    operands_.push_back({input, type, node.inputs[input].fact().constant != nullptr, {}});
+  }
   if (!operands_.empty()) find_runs(node);
+}
+
+bool Output::Operand::serves_all_rows() const {
+  return is_constant &&
+         std::all_of(reaches.begin(), reaches.end() - 1, [](Reach reach) { return reach == Reach::repeats; });
 }
 
 void Output::find_runs(const ir::Node& node) {
@@ -91,13 +98,14 @@ std::string Output::print_load(const Operand& operand, std::vector<std::string>&
     parameters.push_back(fmt::format("int {}_follows", name));
     value = fmt::format("{}_follows ? {} : {}", name, quad, one);
   }
-  return fmt::format("  inputs.{} = {};\n", name, value);
+  return fmt::format("  inputs->{} = {};\n", name, value);
 }
 
 void Output::add_to(Source& source) const {
-  source.include("formulas.cl").tensor("head", head_).tensor("result", type_);
+  source.include("formulas.cl").tensor("head", head_).tensor("result", type_, quads_);
   std::vector<std::string> parameters{"MEMORY(result)", "Plane output"};
-  std::string body = "  inputs.none = 0;\n  int at0 = row;\n";
+  std::string for_column;
+  std::string body = "  int at0 = row;\n";
   for (size_t run = run_ends_.size(); run-- > 1;) {
     parameters.push_back(fmt::format("Divisor run{}", run));
     body += fmt::format("  const int at{0} = peel(&at0, run{0});\n", run);
@@ -106,8 +114,8 @@ void Output::add_to(Source& source) const {
   std::string lane = "head.lane";
   std::string members = " char none;";
   for (const Operand& operand : operands_) {
-    source.tensor(fmt::format("input{}", operand.input), operand.type);
-    body += print_load(operand, parameters);
+    source.tensor(fmt::format("input{}", operand.input), operand.type, quads_);
+    (operand.serves_all_rows() ? for_column : body) += print_load(operand, parameters);
     element_parameters += fmt::format(", input{0}_value input{0}", operand.input);
     members += fmt::format(" input{0}_stored4 input{0};", operand.input);
     lane += fmt::format(", widen_input{0}(inputs.input{0}).lane", operand.input);
@@ -123,16 +131,16 @@ void Output::add_to(Source& source) const {
 INLINE result_value finish_element({}) {{
 {}}}
 typedef struct {{{} }} Inputs;
-INLINE Inputs fetch_inputs(int row, int column, int count, OUTPUT_PARAMETERS) {{
-  Inputs inputs;
-{}  return inputs;
-}}
+INLINE void fetch_for_column(Inputs* inputs, int column, int count, OUTPUT_PARAMETERS) {{
+{}}}
+INLINE void fetch_for_row(Inputs* inputs, int row, int column, int count, OUTPUT_PARAMETERS) {{
+{}}}
 INLINE void finish_quad(int row, int column, int count, head_value4 head, Inputs inputs, OUTPUT_PARAMETERS) {{
   store4_result(AT(result), row * output.row_stride + column, count, (result_value4)(LANE(x), LANE(y), LANE(z), LANE(w)));
 }}
 )",
                             join(parameters, ", "), join(parameters, ", ", argument_for), lane, element_parameters,
-                            chain_.statements, members, body));
+                            chain_.statements, members, for_column, body));
   source.include("output.cl");
 }
 

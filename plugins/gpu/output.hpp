@@ -15,8 +15,8 @@ class Output {
 
   /// Stores floats as they are.
   Output();
-  /// `head` is the type of what the kernel itself computes.
-  Output(const ir::Node& node, element::Type head);
+  /// `head` is the type of what the kernel itself computes, and `quads` what it stores.
+  Output(const ir::Node& node, element::Type head, Quads quads);
 
   void add_to(Source& source) const;
   /// What OUTPUT_PARAMETERS stands for.
@@ -29,8 +29,12 @@ class Output {
   struct Operand {
     int input;
     element::Type type;
+    bool is_constant;
     /// For each run, and then for the last axis.
     std::vector<Reach> reaches;
+
+    /// Whether it is read once for a column of results. No result overwrites a constant, so any work-item may read it.
+    bool serves_all_rows() const;
   };
 
   void find_runs(const ir::Node& node);
@@ -38,6 +42,7 @@ class Output {
 
   element::Type head_ = element::f32;
   element::Type type_ = element::f32;
+  Quads quads_ = Quads::any;
   PrintedChain chain_;
   std::vector<Operand> operands_;
   /// The axes before the last fall into runs, along each of which every operand has one reach. These are their ends.

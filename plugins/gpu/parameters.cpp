@@ -14,9 +14,9 @@ Slide slide_of(const ir::WindowAxis& axis) {
          axis.kernel * axis.dilation + axis.stride);
   return {.positions = divisor(axis.output),
           .stride = divisor(axis.stride),
+          .taps = divisor(axis.kernel),
           .input = narrow(axis.input),
           .output = narrow(axis.output),
-          .taps = narrow(axis.kernel),
           .dilation = narrow(axis.dilation),
           .pad_begin = narrow(axis.pad_begin),
           .pad_end = narrow(axis.pad_end)};

@@ -40,17 +40,24 @@ bool is_float(element::Type type) { return value_type(type) == "float"; }
 
 bool is_summable(element::Type type) { return is_float(type) || type == element::i32 || type == element::i64; }
 
+bool is_multiple(const ir::Dim& size, int64_t unit) { return size.is_static() && size.value() % unit == 0; }
+
+Quads quads_in(const ir::Dim& length) { return is_multiple(length, 4) ? Quads::whole : Quads::any; }
+
+Quads quads_in_rows(const ir::Fact& fact) { return fact.rank() == 0 ? Quads::any : quads_in(fact.dims().back()); }
+
 Source::Source(std::string name) : name_(std::move(name)) { include("parameters.cl").include("basics.cl"); }
 
 Source& Source::define(std::string_view name, int64_t value) {
   return append(fmt::format("#define {} {}\n", name, value));
 }
 
-Source& Source::tensor(std::string_view name, element::Type type) {
+Source& Source::tensor(std::string_view name, element::Type type, Quads quads) {
+  const bool is_whole = quads == Quads::whole;
   if (type == element::f16 || type == element::bf16) {
-    return append(fmt::format("TENSOR({0}, ushort, float, widen_{1}, narrow_{1})\n", name, type));
+    return append(fmt::format("TENSOR({0}, {2:d}, ushort, float, widen_{1}, narrow_{1})\n", name, type, is_whole));
   }
-  return append(fmt::format("TENSOR({0}, {1}, {1}, , )\n", name, value_type(type)));
+  return append(fmt::format("TENSOR({0}, {2:d}, {1}, {1}, , )\n", name, value_type(type), is_whole));
 }
 
 Source& Source::include(std::string_view file) {

@@ -20,7 +20,7 @@ int64_t largest_batch(int64_t inputs, int64_t outputs) {
 Source product_source() {
   Source source("matmul");
   Output().add_to(source);
-  return with_matrices(source.tensor("x", element::f32), {});
+  return with_matrices(source.tensor("x", element::f32), ir::Dim(), {});
 }
 
 GemmBounds product_bounds(const ir::Convolution& c, const ir::Dims& output) {

@@ -1,6 +1,7 @@
 #include "runtime/execution/aliasing.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace tannin::runtime {
 namespace {
@@ -12,8 +13,11 @@ constexpr size_t most_waste = 8;
 
 class Finder {
  public:
-  Finder(const Segment& segment, const Shapes& shapes)
-      : segment_(segment), shapes_(shapes), has_one_row_length_(segment.slots.size(), true) {
+  Finder(const Segment& segment, const Shapes& shapes, int64_t row_alignment)
+      : segment_(segment),
+        shapes_(shapes),
+        row_alignment_(row_alignment),
+        has_one_row_length_(segment.slots.size(), true) {
     aliases_.places.resize(segment.slots.size());
     aliases_.lifetimes.resize(segment.slots.size());
     aliases_.needless.resize(segment.steps.size());
@@ -104,7 +108,11 @@ class Finder {
           row_length == row_length_of(fact(part)) && row_length >= shortest_strided_row)) {
       return false;
     }
-    move(owner, {outer.block, outer.offset + rows.source.offset * type.size(), row_stride});
+    const size_t offset = outer.offset + rows.source.offset * type.size();
+    // The rows of every view of the part divide its count.
+    const int64_t alignment = std::gcd(has_one_row_length_[owner] ? row_length_of(fact(part)) : count, row_alignment_);
+    if (offset % (alignment * type.size()) != 0 || row_stride % alignment != 0) return false;
+    move(owner, {outer.block, offset, row_stride});
     return true;
   }
 
@@ -132,6 +140,7 @@ class Finder {
 
   const Segment& segment_;
   const Shapes& shapes_;
+  int64_t row_alignment_;
   /// By owner: whether all its views keep its last axis.
   std::vector<bool> has_one_row_length_;
   Aliases aliases_;
@@ -139,9 +148,9 @@ class Finder {
 
 }  // namespace
 
-Aliases find_aliases(const Segment& segment, const Shapes& shapes, bool is_eager) {
-  Finder finder(segment, shapes);
-  if (is_eager) finder.share();
+Aliases find_aliases(const Segment& segment, const Shapes& shapes, const Backend& backend) {
+  Finder finder(segment, shapes, backend.row_alignment());
+  if (backend.optimizes()) finder.share();
   return finder.take();
 }
 

@@ -28,8 +28,8 @@ struct Aliases {
   std::vector<std::vector<size_t>> needless;
 };
 
-/// If `is_eager` is false, only views share memory.
-Aliases find_aliases(const Segment& segment, const Shapes& shapes, bool is_eager);
+/// Unless the backend optimizes, only views share memory.
+Aliases find_aliases(const Segment& segment, const Shapes& shapes, const Backend& backend);
 
 /// A walk that an op gave for a dense tensor, through that tensor as it lies.
 ir::Walk placed_walk(const ir::Walk& walk, const ir::Fact& fact, const Aliases::Place& place);

@@ -13,7 +13,7 @@ Plan::Plan(const Routine& routine, const Segment& segment, std::span<const Share
       segment_(segment),
       shapes_(with_working_memory(
           routine, [&] { return infer_shapes(segment, known, before != nullptr ? &before->shapes_ : nullptr); })),
-      aliases_(find_aliases(segment, shapes_, routine.backend().optimizes())),
+      aliases_(find_aliases(segment, shapes_, routine.backend())),
       guard_(routine.is_guarded() ? guard_bytes : 0),
       starts_(segment.slots.size()),
       scratch_starts_(segment.steps.size()),

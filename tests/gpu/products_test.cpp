@@ -154,10 +154,22 @@ TEST_F(Gpu, ConvolutionsReadAndWritePartsOfAConcatenation) {
   Trial trial;
   const Term x = trial.input({1, 4, 6, 7});
   const Term left = convolve(x, "Convolution", trial.weights({5, 4, 1, 1}), {});
-  const Term right = convolve(left, "Convolution", trial.weights({6, 5, 3, 3}), {}, 1);
-  trial.output(convolve(ir::concat({left, right}, 1), "Convolution", trial.weights({3, 11, 1, 1}), {}));
+  const Term right = convolve(left, "Convolution", trial.weights({7, 5, 3, 3}), {}, 1);
+  trial.output(convolve(ir::concat({left, right}, 1), "Convolution", trial.weights({3, 12, 1, 1}), {}));
   EXPECT_TRUE(trial.matches({{1, 4, 6, 7}}));
   EXPECT_EQ(trial.steps(), 5) << "three convolutions and two transposes, with no copy for the concatenation";
+}
+
+TEST_F(Gpu, RowsOfWholeQuadsDoNotLieOutOfLineInAConcatenation) {
+  for (const int64_t before : {5, 8}) {
+    Trial trial;
+    const Term x = trial.input({1, 4, 6, 7});
+    const Term left = convolve(x, "Convolution", trial.weights({before, 4, 1, 1}), {});
+    const Term right = convolve(left, "Convolution", trial.weights({8, before, 3, 3}), {}, 1);
+    trial.output(convolve(ir::concat({left, right}, 1), "Convolution", trial.weights({3, before + 8, 1, 1}), {}));
+    EXPECT_TRUE(trial.matches({{1, 4, 6, 7}}));
+    EXPECT_EQ(trial.steps(), before == 8 ? 5 : 6);
+  }
 }
 
 TEST_F(Gpu, WinogradIsRightWherePatchesLeaveTheImage) {

@@ -1,6 +1,7 @@
 #include "plugins/gpu/driver/task.hpp"
 
 #include <cstdlib>
+#include <numeric>
 
 #include "plugins/gpu/parameters.hpp"
 #include "system/error.hpp"
@@ -15,6 +16,13 @@ constexpr int64_t scratch_alignment = 128;
 
 void set_argument(cl_kernel kernel, cl_uint position, size_t size, const void* value) {
   check(clSetKernelArg(kernel, position, size, value), "set a kernel's argument");
+}
+
+// A misaligned load would cost the whole process its context.
+void check_alignment(const runtime::View& view) {
+  const int64_t alignment = std::gcd(view.row_length(), packed_run);
+  require(view.count() == 0 || (view.offset % (alignment * view.type.size()) == 0 && view.row_stride % alignment == 0),
+          "A tensor's rows are not aligned on the GPU. This is a fault in Tannin; please report it.");
 }
 
 }  // namespace
@@ -79,6 +87,7 @@ void Task::bind(const runtime::Buffer* scratch, size_t scratch_offset) {
       const runtime::Buffer* buffer = scratch;
       cl_ulong offset = memory.offset;
       if (const auto* view = std::get_if<const runtime::View*>(&memory.base)) {
+        check_alignment(**view);
         buffer = (*view)->buffer;
         offset += (*view)->offset;
       } else if (const auto* fixed = std::get_if<const runtime::Buffer*>(&memory.base)) {

@@ -16,19 +16,29 @@ int64_t deepest_head(const MatrixUnit& unit) {
   return unit.kind == MatrixUnit::Kind::mma && unit.local_bytes > 40 << 10 ? 128 : 64;
 }
 
-/// The most that it may be, for q or the result.
-int64_t depth_of(const ir::Fact& heads, const ir::Node& node) {
-  return heads.dims().back().max() / node.attributes.integer("heads");
+/// Of one head of q or of the result.
+ir::Dim depth_of(const ir::Fact& heads, const ir::Node& node) {
+  return floor_div(heads.dims().back(), node.attributes.integer("heads"));
+}
+
+bool mask_follows_keys(const ir::Node& node) {
+  const ir::Fact& mask = node.inputs[3].fact();
+  return mask.shape && mask.rank() > 0 &&
+         (!mask.dims().back().may_be(1) || same(mask.dims().back(), node.inputs[1].fact().dims().end()[-2]));
 }
 
 class AttentionKernel final : public FusedKernel {
  public:
-  AttentionKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop) {
+  AttentionKernel(const ir::Node& node, Workshop& workshop)
+      : FusedKernel(node, workshop, quads_in(depth_of(node.outputs[0].fact, node))) {
     Source source = start_source("attention", node);
     const bool has_mask = std::ssize(node.inputs) - node.epilogue_inputs > 3;
+    source.define("HAS_MASK", has_mask).define("MASK_FOLLOWS_KEYS", has_mask && mask_follows_keys(node));
     source.tensor("mask", has_mask ? node.inputs[3].fact().type : element::f32).include("heads.cl");
-    const int64_t value_depth = depth_of(node.outputs[0].fact, node);
-    const int64_t depth = std::max(value_depth, depth_of(node.inputs[0].fact(), node));
+    const ir::Dims depths{depth_of(node.inputs[0].fact(), node), depth_of(node.outputs[0].fact, node)};
+    const int64_t value_depth = depths[1].max();
+    const int64_t depth = std::max(depths[0].max(), value_depth);
+    source.define("HEADS_ARE_RUNS", is_multiple(depths[0], packed_run) && is_multiple(depths[1], packed_run));
     const MatrixUnit unit = checked_unit(workshop, factor_type(node));
     if (!unit || depth > deepest_head(unit)) {
       order_portable(source, value_depth, workshop);
@@ -57,7 +67,8 @@ class AttentionKernel final : public FusedKernel {
     values_ = std::max<int64_t>(std::bit_ceil<uint64_t>(depth), 32);
     // As many as leave a lane registers for its sums.
     const int64_t keys = unit.kind != MatrixUnit::Kind::mma ? 16 : values_ > 64 ? 32 : 64;
-    unit.add_to(source.define("DEPTH", values_).define("KEYS", keys));
+    unit.add_to(
+        source.define("DEPTH", values_).define("KEYS", keys).define("RING", unit.copies_asynchronously ? 3 : 2));
     program_ = workshop.order(source.include("matrix_attention.cl"));
   }
 

@@ -5,7 +5,8 @@ namespace {
 
 class ChainKernel final : public FusedKernel {
  public:
-  ChainKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop) {
+  ChainKernel(const ir::Node& node, Workshop& workshop)
+      : FusedKernel(node, workshop, quads_in_rows(node.outputs[0].fact)) {
     Source source("chain");
     output().add_to(source);
     program_ = workshop.order(source.include("chain.cl"));

@@ -57,11 +57,12 @@ class ConvolutionKernel final : public FusedKernel {
 
  private:
   ConvolutionKernel(const ir::Node& node, Workshop& workshop, const Taps& taps)
-      : FusedKernel(node, workshop),
+      : FusedKernel(node, workshop, quads_in(taps.packing.outputs)),
         c_(*ir::convolution_of(ir::Call(node))),
         weights_(node, taps.packing, workshop),
         problems_(c_.groups * std::ssize(taps.phases)),
         depth_(std::ranges::max(taps.phases, {}, &Phase::taps).taps * c_.inputs),
+        is_pointwise_(is_pointwise(node, c_)),
         forces_winograd_(setting(workshop.settings(), forced_algorithm, "") == "winograd") {
     const ir::Dims& dims = node.outputs[0].fact.dims();
     const element::Type factors = factor_type(node);
@@ -75,13 +76,17 @@ class ConvolutionKernel final : public FusedKernel {
     // An image of unknown size is not worth programs for a few pixels.
     if (!ir::is_static(std::span(dims).subspan(1))) rows = maximum(rows, 256);
     const GemmBounds bounds{problems_, rows, c_.outputs, depth_};
-    if (is_pointwise(node, c_)) {
-      product_.emplace(with_matrices(start_source("matmul", node), weights_.form()), bounds, factors, workshop);
+    if (is_pointwise_) {
+      product_.emplace(with_matrices(start_source("matmul", node, quads_in(c_.inputs)), depth_, weights_.form()),
+                       bounds, factors, workshop);
       return;
     }
-    phases_ = context().copy_of(std::as_bytes(std::span(taps.phases)), runtime::Purpose::weights);
-    offsets_ = context().copy_of(std::as_bytes(std::span(taps.offsets)), runtime::Purpose::weights);
-    Source source = start_source("convolution", node);
+    if (c_.transposed) {
+      phases_ = context().copy_of(std::as_bytes(std::span(taps.phases)), runtime::Purpose::weights);
+      offsets_ = context().copy_of(std::as_bytes(std::span(taps.offsets)), runtime::Purpose::weights);
+    }
+    Source source = start_source("convolution", node, quads_in(c_.inputs));
+    source.define("A_HAS_RUNS", c_.inputs % packed_run == 0);
     weights_.form().add_to(source);
     source.define("TRANSPOSED", c_.transposed).define("RAGGED", c_.inputs % 4 != 0).define("VOLUME", dims.size() == 5);
     product_.emplace(source.include("convolution.cl"), bounds, factors, workshop);
@@ -105,10 +110,11 @@ class ConvolutionKernel final : public FusedKernel {
       rows *= slide->positions.value;
     }
     const GemmSizes sizes{problems_, rows, c_.outputs, depth_};
-    if (offsets_) {
+    if (!is_pointwise_) {
+      const Arguments tables = c_.transposed ? Arguments{*phases_, *offsets_} : Arguments{Memory(), Memory()};
       const Arguments image{window, divisor(c_.inputs), c_.outputs, divisor(c_.groups), x, x.row_stride};
       task.describe((c_.transposed ? "phased " : "implicit ") +
-                    product_->launch(task, sizes, {image, weights, weights_.stride(), *phases_, *offsets_, result}));
+                    product_->launch(task, sizes, {image, weights, weights_.stride(), tables, result}));
     } else {
       const Arguments matrix{rows, depth_, x, x.row_stride, evenly_spaced(0)};
       task.describe(product_->launch(task, sizes, {matrix, weights, weights_.stride(), evenly_spaced(0), result}));
@@ -120,8 +126,9 @@ class ConvolutionKernel final : public FusedKernel {
   int64_t problems_;
   /// The k of the phase with the most taps.
   int64_t depth_;
+  bool is_pointwise_;
   bool forces_winograd_;
-  /// Null for a pointwise convolution.
+  /// Null unless it is transposed.
   BufferPointer phases_;
   BufferPointer offsets_;
   std::optional<Product> product_;

@@ -19,8 +19,10 @@ Packing packing_of(const ir::Convolution& c) {
 class DepthwiseKernel final : public FusedKernel {
  public:
   DepthwiseKernel(const ir::Node& node, Workshop& workshop)
-      : FusedKernel(node, workshop), c_(*ir::convolution_of(ir::Call(node))), weights_(node, packing_of(c_), workshop) {
-    Source source = start_source("depthwise", node);
+      : FusedKernel(node, workshop, quads_in_rows(node.outputs[0].fact)),
+        c_(*ir::convolution_of(ir::Call(node))),
+        weights_(node, packing_of(c_), workshop) {
+    Source source = start_source("depthwise", node, quads_in_rows(node.outputs[0].fact));
     if (!c_.transposed && c_.dilations[2] == 1 && c_.strides[2] < c_.kernel[2] && c_.kernel[2] <= widest_shared_line) {
       pixels_ = pixels_sharing_a_line;
       source.define("WIDTH", c_.kernel[2]).define("STRIDE", c_.strides[2]);

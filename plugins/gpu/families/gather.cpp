@@ -8,7 +8,7 @@ namespace {
 class GatherKernel final : public FusedKernel {
  public:
   GatherKernel(const ir::Node& node, Workshop& workshop)
-      : FusedKernel(node, workshop, node.inputs[0].fact().type),
+      : FusedKernel(node, workshop, Quads::any, node.inputs[0].fact().type),
         program_(workshop.order(
             start_source("gather", node).tensor("indices", node.inputs[1].fact().type).include("gather.cl"))) {}
 

@@ -27,7 +27,8 @@ struct Matrices {
 
 class MatMulKernel final : public FusedKernel {
  public:
-  MatMulKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop), a_(node, 0), b_(node, 1) {
+  MatMulKernel(const ir::Node& node, Workshop& workshop)
+      : FusedKernel(node, workshop, quads_in(Matrices(node, 1).free)), a_(node, 0), b_(node, 1) {
     MatrixForm form{.type = node.inputs[1].fact().type, .is_transposed = b_.is_transposed};
     if (node.inputs[1].fact().constant) {
       const Packing packing{b_.count.value(), b_.summed.value(), b_.free.value(), b_.is_transposed};
@@ -36,8 +37,8 @@ class MatMulKernel final : public FusedKernel {
     form.is_vector = b_.is_vector;
     const GemmBounds bounds{joins_rows() ? 1 : maximum(a_.count, b_.count), joins_rows() ? a_.count * a_.free : a_.free,
                             b_.free, b_.summed};
-    product_.emplace(with_matrices(start_source("matmul", node), form, a_.is_transposed), bounds, factor_type(node),
-                     workshop);
+    const Source source = start_source("matmul", node, a_.is_transposed ? Quads::any : quads_in(a_.summed));
+    product_.emplace(with_matrices(source, a_.summed, form, a_.is_transposed), bounds, factor_type(node), workshop);
   }
 
   bool keeps_input(int index) const override { return index == 1 && weights_; }

@@ -3,13 +3,17 @@
 namespace tannin::gpu {
 namespace {
 
+Quads quads_in_groups(const ir::Node& node) {
+  return quads_in(floor_div(node.inputs[0].fact().dims().back(), node.attributes.integer("groups")));
+}
+
 class NormalizeKernel final : public FusedKernel {
  public:
-  NormalizeKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop) {
+  NormalizeKernel(const ir::Node& node, Workshop& workshop) : FusedKernel(node, workshop, quads_in_groups(node)) {
     const ir::Dims& dims = node.inputs[0].fact().dims();
     const int64_t first = ir::normalize_axis(node.attributes.integer("first_axis"), std::ssize(dims));
     is_within_rows_ = ir::product(std::span(dims).subspan(first, dims.size() - 1 - first)).is(1);
-    Source source = start_source("normalize", node);
+    Source source = start_source("normalize", node, quads_in_groups(node));
     program_ =
         workshop.order(source.define("WITHIN_ROWS", is_within_rows_).include("lines.cl").include("normalize.cl"));
   }

@@ -6,9 +6,10 @@ namespace {
 class PoolingKernel final : public FusedKernel {
  public:
   PoolingKernel(const ir::Node& node, Workshop& workshop)
-      : FusedKernel(node, workshop), kind_(*ir::pooling_of(ir::Call(node))) {
-    program_ =
-        workshop.order(start_source("pooling", node).define("IS_MAX", kind_ == ir::Pooling::max).include("pooling.cl"));
+      : FusedKernel(node, workshop, quads_in_rows(node.outputs[0].fact)), kind_(*ir::pooling_of(ir::Call(node))) {
+    program_ = workshop.order(start_source("pooling", node, quads_in_rows(node.outputs[0].fact))
+                                  .define("IS_MAX", kind_ == ir::Pooling::max)
+                                  .include("pooling.cl"));
   }
 
  private:
@@ -16,7 +17,7 @@ class PoolingKernel final : public FusedKernel {
     const runtime::View& x = *operands.inputs[0];
     const Window window = gpu::window_of(ir::window_of(operands.call));
     double taps = 1;
-    for (const Slide& slide : {window.z, window.y, window.x}) taps *= std::min(slide.taps, slide.input);
+    for (const Slide& slide : {window.z, window.y, window.x}) taps *= std::min(slide.taps.value, slide.input);
     task.describe("pooling");
     task.launch(*program_, "pool", quad_grid(operands, 1 + taps / 2),
                 {window, kind_ == ir::Pooling::average_with_pads, x, x.row_stride, output().arguments(operands)});

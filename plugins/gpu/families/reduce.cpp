@@ -43,7 +43,7 @@ element::Type total_type(const ir::Node& node) {
 class ReduceKernel final : public FusedKernel {
  public:
   ReduceKernel(const ir::Node& node, Workshop& workshop)
-      : FusedKernel(node, workshop, total_type(node)),
+      : FusedKernel(node, workshop, Quads::any, total_type(node)),
         reduction_(*ir::reduction_of(ir::Call(node))),
         total_bytes_(total_type(node).size()) {
     const Recipe recipe = *recipe_of(reduction_.kind, total_type(node));

@@ -72,11 +72,10 @@ KERNEL(attention_group) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
     }
 
     // From here on a row is a key, and a column a query.
-#define MASKED_LANE(product, i, j) masked(product, &p, &head, own_query + i, first_key + 4 * across + j)
-#define MASKED(lanes, i)                                                                                   \
-  MASKED_LANE(scores.lanes.x, i, 0), MASKED_LANE(scores.lanes.y, i, 1), MASKED_LANE(scores.lanes.z, i, 2), \
-      MASKED_LANE(scores.lanes.w, i, 3)
-    scores = transposed((float16)(MASKED(s0123, 0), MASKED(s4567, 1), MASKED(s89ab, 2), MASKED(scdef, 3)));
+#define BIAS(i, j) bias_of(&p, &head, own_query + i, first_key + 4 * across, j)
+#define BIASES(i) BIAS(i, 0), BIAS(i, 1), BIAS(i, 2), BIAS(i, 3)
+    const float16 biases = (float16)(BIASES(0), BIASES(1), BIASES(2), BIASES(3));
+    scores = transposed(MASKED(scores, p.scale, biases));
     stage.partial[down][across] = fmax(fmax(scores.s0123, scores.s4567), fmax(scores.s89ab, scores.scdef));
     SYNCHRONIZE();
     const float4 previous = largest;

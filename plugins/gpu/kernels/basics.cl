@@ -51,32 +51,32 @@ INLINE Quad own_quad(Plane plane) {
 // not assume more than an element's alignment, so most compilers make four loads of it.
 // Narrow elements stay Packed in whole registers until they are widened. A compiler would unpack a ushort4 right after
 // its load, and so wait for each load before it starts the next.
-#define STORAGE(T, Packed)                                                               \
-  typedef Packed packed_##T;                                                             \
-  INLINE Packed pack_##T(T##4 quad) { return as_##Packed(quad); }                        \
-  INLINE Packed fetch4_##T(global const char* base, int index, int step, int count) {    \
-    global const T* p = (global const T*)base + index;                                   \
-    if (step == 1 && count >= 4 && (size_t)p % sizeof(Packed) == 0) {                    \
-      return *(global const Packed*)p;                                                   \
-    }                                                                                    \
-    T##4 quad = 0;                                                                       \
-    if (count > 0) quad.x = p[0];                                                        \
-    if (count > 1) quad.y = p[step];                                                     \
-    if (count > 2) quad.z = p[2 * step];                                                 \
-    if (count > 3) quad.w = p[3 * step];                                                 \
-    return pack_##T(quad);                                                               \
-  }                                                                                      \
-  INLINE void put4_##T(global char* base, int index, int step, int count, Packed bits) { \
-    global T* p = (global T*)base + index;                                               \
-    if (step == 1 && count >= 4 && (size_t)p % sizeof(Packed) == 0) {                    \
-      *(global Packed*)p = bits;                                                         \
-      return;                                                                            \
-    }                                                                                    \
-    const T##4 quad = as_##T##4(bits);                                                   \
-    if (count > 0) p[0] = quad.x;                                                        \
-    if (count > 1) p[step] = quad.y;                                                     \
-    if (count > 2) p[2 * step] = quad.z;                                                 \
-    if (count > 3) p[3 * step] = quad.w;                                                 \
+#define STORAGE(T, Packed)                                                                              \
+  typedef Packed packed_##T;                                                                            \
+  INLINE Packed pack_##T(T##4 quad) { return as_##Packed(quad); }                                       \
+  INLINE Packed fetch4_##T(global const char* base, int index, int step, int count, bool is_whole) {    \
+    global const T* p = (global const T*)base + index;                                                  \
+    if (step == 1 && (is_whole || (count >= 4 && (size_t)p % sizeof(Packed) == 0))) {                   \
+      return *(global const Packed*)p;                                                                  \
+    }                                                                                                   \
+    T##4 quad = 0;                                                                                      \
+    if (count > 0) quad.x = p[0];                                                                       \
+    if (count > 1) quad.y = p[step];                                                                    \
+    if (count > 2) quad.z = p[2 * step];                                                                \
+    if (count > 3) quad.w = p[3 * step];                                                                \
+    return pack_##T(quad);                                                                              \
+  }                                                                                                     \
+  INLINE void put4_##T(global char* base, int index, int step, int count, Packed bits, bool is_whole) { \
+    global T* p = (global T*)base + index;                                                              \
+    if (step == 1 && (is_whole || (count >= 4 && (size_t)p % sizeof(Packed) == 0))) {                   \
+      *(global Packed*)p = bits;                                                                        \
+      return;                                                                                           \
+    }                                                                                                   \
+    const T##4 quad = as_##T##4(bits);                                                                  \
+    if (count > 0) p[0] = quad.x;                                                                       \
+    if (count > 1) p[step] = quad.y;                                                                    \
+    if (count > 2) p[2 * step] = quad.z;                                                                \
+    if (count > 3) p[3 * step] = quad.w;                                                                \
   }
 
 STORAGE(float, float4)
@@ -105,29 +105,32 @@ INLINE ushort4 narrow_bf16(float4 x) {
   return convert_ushort4(select(rounded, (bits >> 16) | 0x40, isnan(x)));
 }
 
-// Source::tensor declares these types and functions for a tensor `name`.
-#define TENSOR(name, Stored, Value, WIDEN, NARROW)                                                        \
-  typedef Stored name##_stored;                                                                           \
-  typedef packed_##Stored name##_stored4;                                                                 \
-  typedef Value name##_value;                                                                             \
-  typedef Value##4 name##_value4;                                                                         \
-  INLINE global const char* element_of_##name(global const char* base, int index) {                       \
-    return (global const char*)((global const Stored*)base + index);                                      \
-  }                                                                                                       \
-  INLINE name##_stored4 pack_##name(Stored x, Stored y, Stored z, Stored w) {                             \
-    return pack_##Stored((Stored##4)(x, y, z, w));                                                        \
-  }                                                                                                       \
-  INLINE name##_stored4 fetch4_##name(global const char* base, int index, int step, int count) {          \
-    return fetch4_##Stored(base, index, step, count);                                                     \
-  }                                                                                                       \
-  INLINE Value##4 widen_##name(name##_stored4 quad) { return WIDEN(as_##Stored##4(quad)); }               \
-  INLINE name##_stored4 narrow_##name(Value##4 quad) { return pack_##Stored(NARROW(quad)); }              \
-  INLINE Value##4 load4_##name(global const char* base, int index, int count) {                           \
-    return widen_##name(fetch4_##Stored(base, index, 1, count));                                          \
-  }                                                                                                       \
-  INLINE Value load_##name(global const char* base, int index) { return load4_##name(base, index, 1).x; } \
-  INLINE void store4_##name(global char* base, int index, int count, Value##4 quad) {                     \
-    put4_##Stored(base, index, 1, count, narrow_##name(quad));                                            \
+// Source::tensor declares these types and functions for a tensor `name`. With IS_WHOLE, each quad of neighbours that
+// is asked for starts at a multiple of four in a row of whole quads, and exists.
+#define TENSOR(name, IS_WHOLE, Stored, Value, WIDEN, NARROW)                                     \
+  typedef Stored name##_stored;                                                                  \
+  typedef packed_##Stored name##_stored4;                                                        \
+  typedef Value name##_value;                                                                    \
+  typedef Value##4 name##_value4;                                                                \
+  INLINE global const char* element_of_##name(global const char* base, int index) {              \
+    return (global const char*)((global const Stored*)base + index);                             \
+  }                                                                                              \
+  INLINE name##_stored4 pack_##name(Stored x, Stored y, Stored z, Stored w) {                    \
+    return pack_##Stored((Stored##4)(x, y, z, w));                                               \
+  }                                                                                              \
+  INLINE name##_stored4 fetch4_##name(global const char* base, int index, int step, int count) { \
+    return fetch4_##Stored(base, index, step, count, IS_WHOLE);                                  \
+  }                                                                                              \
+  INLINE Value##4 widen_##name(name##_stored4 quad) { return WIDEN(as_##Stored##4(quad)); }      \
+  INLINE name##_stored4 narrow_##name(Value##4 quad) { return pack_##Stored(NARROW(quad)); }     \
+  INLINE Value##4 load4_##name(global const char* base, int index, int count) {                  \
+    return widen_##name(fetch4_##name(base, index, 1, count));                                   \
+  }                                                                                              \
+  INLINE Value load_##name(global const char* base, int index) {                                 \
+    return widen_##name(fetch4_##name(base, index, 0, 1)).x;                                     \
+  }                                                                                              \
+  INLINE void store4_##name(global char* base, int index, int count, Value##4 quad) {            \
+    put4_##Stored(base, index, 1, count, narrow_##name(quad), IS_WHOLE);                         \
   }
 
 // As much of that as aligned quads of 4-bit codes need.
@@ -136,4 +139,4 @@ INLINE ushort4 narrow_bf16(float4 x) {
   INLINE global const char* element_of_##name(global const char* base, int index) { return base + index / 2; } \
   INLINE uint4 widen_##name(ushort quad) { return (uint4)quad >> (uint4)(0, 4, 8, 12) & 15; }
 
-TENSOR(f32, float, float, , )
+TENSOR(f32, 0, float, float, , )

@@ -5,7 +5,8 @@
 // (o + pad_begin) % stride is the same share a subset of the taps, so no inserted zero is ever multiplied.
 // With RAGGED, the channels are no multiple of four, and a quad may span taps. Without VOLUME, z has size 1.
 
-// `phases` holds a Phase for each, and `taps` an int4 for each tap: its offset in the input along x, y and z.
+// If TRANSPOSED, `phases` holds a Phase for each, and `taps` an int4 for each tap: its offset in the input along x, y
+// and z.
 #define OPERAND_PARAMETERS                                                                                      \
   Window window, Divisor inputs, int outputs, Divisor groups, MEMORY(x), int x_stride, MEMORY(w), int w_stride, \
       MEMORY(phases), MEMORY(taps)
@@ -44,7 +45,7 @@ INLINE int2 phase_start(Slide slide, int remainder) {
 
 INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
   const int group = peel(&index, groups);
-  const int all_taps = window.z.taps * window.y.taps * window.x.taps;
+  const int all_taps = window.z.taps.value * window.y.taps.value * window.x.taps.value;
   Problem problem = {.window = window, .inputs = inputs, .a_stride = x_stride, .b_stride = w_stride};
 #if TRANSPOSED
   const Phase phase = ((global const Phase*)AT(phases))[index];
@@ -53,13 +54,14 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
   const int2 along_z = phase_start(window.z, phase.z);
   problem.first_output = (int4)(along_x.s0, along_y.s0, along_z.s0, 0);
   problem.origin = (int4)(along_x.s1, along_y.s1, along_z.s1, 0);
+  problem.taps = (global const int4*)AT(taps) + phase.first_tap;
 #else
   const Phase phase = {.first_tap = 0, .taps = all_taps};
   problem.origin = -(int4)(window.x.pad_begin, window.y.pad_begin, window.z.pad_begin, 0);
 #endif
   problem.a = element_of_x(AT(x), group * inputs.value);
   problem.b = element_of_b(AT(w), (group * all_taps + phase.first_tap) * inputs.value * w_stride);
-  problem.taps = (global const int4*)AT(taps) + phase.first_tap;
+
   problem.k = phase.taps * inputs.value;
   problem.first_column = group * outputs;
   return problem;
@@ -91,11 +93,20 @@ INLINE Row row_at(const Problem* problem, int m) {
   return (int4)(place.xyz, element_at(problem, place));
 }
 
+// Where it can be, it is worked out: the first copies would have to wait for a table.
+INLINE int4 tap_at(const Problem* problem, int index) {
+  if (TRANSPOSED) return problem->taps[index];
+  const Window* window = &problem->window;
+  const int x = peel(&index, window->x.taps);
+  const int y = VOLUME ? peel(&index, window->y.taps) : index;
+  return (int4)(x * window->x.dilation, y * window->y.dilation, VOLUME ? index * window->z.dilation : 0, 0);
+}
+
 INLINE int4 offset_at(const Problem* problem, int k) {
   // No row reaches the input from here.
   if (k >= problem->k) return (int4)(INT_MIN, 0, 0, 0);
   const int channel = peel(&k, problem->inputs);
-  const int4 tap = problem->taps[k];
+  const int4 tap = tap_at(problem, k);
   return (int4)(tap.xyz, (uint)element_at(problem, tap) + channel);
 }
 
@@ -113,7 +124,7 @@ INLINE bool is_in_input(const Problem* problem, int4 place) {
          (!VOLUME | is_inside(place.z, window->z.input));
 }
 
-INLINE bool a_has_runs(const Problem* problem) { return !RAGGED && problem->inputs.value % 8 == 0; }
+INLINE bool a_has_runs(const Problem* problem) { return A_HAS_RUNS; }
 INLINE bool is_in_a(const Problem* problem, Row row, Depth depth) {
   return is_in_input(problem, reached(row, depth.lanes[0]));
 }

@@ -20,7 +20,7 @@ KERNEL(usual_group) copy_quads(MEMORY(source), MEMORY(destination), Copy copy) {
   if (!locate(&copy, 1, index, &from, &to)) return;
   const int count = copy.length - first;
   PUT4(AT(destination), to, copy.destination_strides[0], count,
-       FETCH4(AT(source), from, copy.source_strides[0], count));
+       FETCH4(AT(source), from, copy.source_strides[0], count, false), false);
 }
 
 // The destination is contiguous along axis 0 and the source along axis 1, which has `height` elements. A tile turns

@@ -49,17 +49,17 @@ depthwise(Window window, int images, MEMORY(x), int x_stride, MEMORY(w), int w_s
 
   float4 sums[PIXELS];
   UNROLL for (int pixel = 0; pixel < PIXELS; ++pixel) sums[pixel] = 0;
-  for (int tap_z = 0; tap_z < window.z.taps; ++tap_z) {
-    for (int tap_y = 0; tap_y < window.y.taps; ++tap_y) {
+  for (int tap_z = 0; tap_z < window.z.taps.value; ++tap_z) {
+    for (int tap_y = 0; tap_y < window.y.taps.value; ++tap_y) {
       const int z = input_of(window.z, out_z, tap_z);
       const int y = input_of(window.y, out_y, tap_y);
       if (z < 0 || y < 0) continue;
       const int x_index = ((image * window.z.input + z) * window.y.input + y) * window.x.input * x_stride + quad.column;
-      const int w_index = (tap_z * window.y.taps + tap_y) * window.x.taps * w_stride + quad.column;
+      const int w_index = (tap_z * window.y.taps.value + tap_y) * window.x.taps.value * w_stride + quad.column;
 #if PIXELS > 1
       add_line(sums, window.x, first_x, AT(x), x_index, x_stride, AT(w), w_index, w_stride, quad.count);
 #else
-      for (int tap = 0; tap < window.x.taps; ++tap) {
+      for (int tap = 0; tap < window.x.taps.value; ++tap) {
         const int at = input_of(window.x, first_x, tap);
         if (at < 0) continue;
         const float4 weight = convert_float4(widen_w(weights_at(AT(w), w_index + tap * w_stride)));

@@ -21,6 +21,7 @@ typedef float PerRow;
 INLINE Sums spread(PerRow x) { return x; }
 INLINE PerRow lane_max(Sums sums) { FOLD(sums, fmax); }
 INLINE PerRow lane_sum(Sums sums) { FOLD(sums, PLUS); }
+INLINE Sums rough_exp(Sums x) { return native_exp(x); }
 INLINE int row_of_pair(int i) { return own_lane(); }
 INLINE int column_of_pair(int i) { return 2 * i; }
 INLINE PerRow row_max(PerRow x, local uint4* exchange) { return x; }

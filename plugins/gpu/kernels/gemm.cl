@@ -46,10 +46,14 @@ KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
     SYNCHRONIZE();
   }
 
+  Column columns[ITEM_N / 4];
+  UNROLL for (int j = 0; j < ITEM_N / 4; ++j) {
+    columns[j] = column_at(&gemm, problem, share.first_column + column_of_sum(j), OUTPUT_ARGUMENTS);
+  }
   KEEP_ROLLED for (int i = 0; i < ITEM_M; ++i) {
     UNROLL for (int j = 0; j < ITEM_N / 4; ++j) {
-      deliver(&gemm, &share, share.first_row + row_of_sum(i), 0, share.first_column + column_of_sum(j),
-              &sums.quads[0][j], 1, AT(parts), OUTPUT_ARGUMENTS);
+      deliver(&gemm, &share, share.first_row + row_of_sum(i), 0, &columns[j], &sums.quads[0][j], 1, AT(parts),
+              OUTPUT_ARGUMENTS);
     }
     drop_first_row(&sums);
   }

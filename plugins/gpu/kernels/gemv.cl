@@ -41,5 +41,5 @@ KERNEL(usual_group) product(GEMM_PARAMETERS) {
   if (lane >= gemv_rows) return;
   float4 sum = 0;
   UNROLL for (int other = 0; other < LANES; ++other) sum += partial[lane][other][across];
-  deliver(&gemm, &share, share.first_row + lane, 0, n, &sum, 1, AT(parts), OUTPUT_ARGUMENTS);
+  deliver_one(&gemm, &share, share.first_row + lane, n, sum, AT(parts), OUTPUT_ARGUMENTS);
 }

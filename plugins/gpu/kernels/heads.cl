@@ -11,7 +11,7 @@ typedef struct {
   global const char* q;
   global const char* k;
   global const char* v;
-  /// Null if there is none.
+  /// Only with HAS_MASK.
   global const char* mask;
   int first_query;
   int first_value;
@@ -32,7 +32,7 @@ INLINE Head own_head(int group_size, int queries, int values, ATTENTION_PARAMETE
   return (Head){.q = element_of_x(AT(q), (batch * p.queries + first_query) * p.q_stride + head * p.depth),
                 .k = element_of_x(AT(k), PLACE(k_starts, batch) + key_head * p.depth),
                 .v = element_of_x(AT(v), PLACE(v_starts, batch) + key_head * p.value_depth + first_value),
-                .mask = mask_buffer != 0 ? element_of_mask(AT(mask), mask_start) : 0,
+                .mask = HAS_MASK ? element_of_mask(AT(mask), mask_start) : 0,
                 .first_query = first_query,
                 .first_value = first_value,
                 .keys = p.causal ? min(p.keys, first_query + queries) : p.keys,
@@ -40,19 +40,18 @@ INLINE Head own_head(int group_size, int queries, int values, ATTENTION_PARAMETE
                 .first_column = head * p.value_depth};
 }
 
-/// What is added to a score: minus infinity if the query does not see the key. There is at least one key.
-INLINE float bias_of(const Attention* p, const Head* head, int query, int key) {
+/// What is added to the score of key `first` + `further`: minus infinity if the query does not see it. Calls with the
+/// same `first` share most of their work.
+INLINE float bias_of(const Attention* p, const Head* head, int query, int first, int further) {
   query = min(query, p->queries - 1);
-  const int index = query * p->mask_query_stride + min(key, p->keys - 1) * p->mask_key_stride;
-  const float bias = head->mask != 0 ? load_mask(head->mask, index) : 0;
-  return key >= p->keys || (p->causal && key > query) ? -INFINITY : bias;
+  if (further >= (p->causal ? min(p->keys, query + 1) : p->keys) - first) return -INFINITY;
+  if (!HAS_MASK) return 0;
+  const int step = MASK_FOLLOWS_KEYS ? 1 : p->mask_key_stride;
+  return load_mask(element_of_mask(head->mask, query * p->mask_query_stride + first * step), further * step);
 }
 
-/// A key that is not seen may hold anything.
-INLINE float masked(float product, const Attention* p, const Head* head, int query, int key) {
-  const float bias = bias_of(p, head, query, key);
-  return bias == -INFINITY ? bias : product * p->scale + bias;
-}
+/// For vectors. A key that is not seen may hold anything.
+#define MASKED(products, scale, biases) select((products) * (scale) + (biases), biases, (biases) == -INFINITY)
 
 /// A weight of zero would not hide a NaN or an infinity among the values. So kernels multiply zeros in their place, and
 /// if they `met_specials`, those that the query sees are added here. `column` counts from the tile's first.
@@ -62,7 +61,7 @@ INLINE void store_results(const Attention* p, const Head* head, int query, int c
   if (query >= p->queries || count <= 0) return;
   KEEP_ROLLED for (int key = 0; key < (met_specials ? head->keys : 0); ++key) {
     const float4 value = load4_x(head->v, key * p->v_stride + column, count);
-    if (!all(isfinite(value)) && bias_of(p, head, query, key) != -INFINITY) {
+    if (!all(isfinite(value)) && bias_of(p, head, query, key, 0) != -INFINITY) {
       results += select(value, (float4)0, isfinite(value));
     }
   }

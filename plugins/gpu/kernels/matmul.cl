@@ -31,7 +31,7 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
 INLINE Row row_at(const Problem* problem, int m) { return A_TRANSPOSED ? m : m * problem->a_stride; }
 INLINE Depth depth_at(const Problem* problem, int k) { return k; }
 
-INLINE bool a_has_runs(const Problem* problem) { return !A_TRANSPOSED && problem->k % 8 == 0; }
+INLINE bool a_has_runs(const Problem* problem) { return A_HAS_RUNS || (!A_TRANSPOSED && problem->k % 8 == 0); }
 INLINE bool is_in_a(const Problem* problem, Row row, Depth k) { return k < problem->k; }
 INLINE uint index_in_a(Row row, Depth k) { return row + k; }
 

@@ -1,7 +1,7 @@
 // Attention on a matrix unit; see attention.cl for the method and slabs.cl for the unit. A warp takes a fragment of
 // queries through tiles of KEYS keys. Its scores stay in registers, where they become the factor for the values. No
-// head is deeper than DEPTH. The values are on their way while the scores are made, and the next keys while those are
-// used.
+// head is deeper than DEPTH. Tiles of keys and of values take turns in a ring of RING slabs, so that the next
+// are on their way while one is multiplied. With HEADS_ARE_RUNS, all heads are whole and aligned runs.
 
 #define GROUP (matrix_attention_queries / FRAGMENT_ROWS * LANES)
 #define RUNS (DEPTH / 8)
@@ -18,7 +18,7 @@
 /// Copies rows from `first` on, with zeros past `rows` and `columns`.
 INLINE void stage(local uint4* slab, int slab_rows, global const char* matrix, int stride, int first, int rows,
                   int columns) {
-  if (columns % 8 == 0 && has_aligned_runs(matrix, stride)) {
+  if (HEADS_ARE_RUNS || (columns % 8 == 0 && has_aligned_runs(matrix, stride))) {
     UNROLL FOR_RUNS(row, run, slab_rows) {
       const bool exists = first + (int)row < rows && 8 * run < columns;
       copy_run(slab + run_index(row, run, RUNS), matrix, (first + row) * stride + 8 * run, exists);
@@ -30,6 +30,15 @@ INLINE void stage(local uint4* slab, int slab_rows, global const char* matrix, i
       slab[run_index(row, run, RUNS)] =
           (uint4)(fetch4_x(matrix, index, 1, count), fetch4_x(matrix, index + 4, 1, count - 4));
     }
+  }
+}
+
+/// Asks for the keys of tile `turn` / 2, or on an odd turn for its values, as one batch of copies.
+INLINE void stage_turn(local uint4* slab, const Attention* p, const Head* head, int turn) {
+  const bool is_odd = turn % 2 != 0;
+  if (turn / 2 * KEYS < head->keys) {
+    stage(slab, KEYS, is_odd ? head->v : head->k, is_odd ? p->v_stride : p->k_stride, turn / 2 * KEYS, head->keys,
+          is_odd ? p->value_depth : p->depth);
   }
   commit_copies();
 }
@@ -50,21 +59,20 @@ INLINE bool clear_specials(local uint4* slab) {
   return has_any;
 }
 
-INLINE Sums masked_fragment(Sums products, const Attention* p, const Head* head, int first_query, int first_key) {
-#define MASK_PAIR(i, pair)                                                                                    \
-  products.pair =                                                                                             \
-      (float2)(masked(products.pair.x, p, head, first_query + row_of_pair(i), first_key + column_of_pair(i)), \
-               masked(products.pair.y, p, head, first_query + row_of_pair(i), first_key + column_of_pair(i) + 1));
-  EACH_PAIR(MASK_PAIR)
-  return products;
+INLINE Sums biases_of(const Attention* p, const Head* head, int first_query, int first_key) {
+  Sums biases;
+#define BIAS_PAIR(i, pair)                                                                             \
+  biases.pair = (float2)(bias_of(p, head, first_query + row_of_pair(i), first_key, column_of_pair(i)), \
+                         bias_of(p, head, first_query + row_of_pair(i), first_key, column_of_pair(i) + 1));
+  EACH_PAIR(BIAS_PAIR)
+  return biases;
 }
 
 MATRIX_KERNEL(GROUP) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
   local union {
     struct {
       uint4 q[matrix_attention_queries * RUNS];
-      uint4 k[KEYS * RUNS];
-      uint4 v[KEYS * RUNS];
+      uint4 ring[RING][KEYS * RUNS];
     } slabs;
     float4 results[matrix_attention_queries][PITCH / 4];
   } memory;
@@ -80,42 +88,52 @@ MATRIX_KERNEL(GROUP) attend(ATTENTION_PARAMETERS, OUTPUT_PARAMETERS) {
   bool met_specials = false;
 
   stage(memory.slabs.q, matrix_attention_queries, head.q, p.q_stride, 0, p.queries - head.first_query, p.depth);
-  stage(memory.slabs.k, KEYS, head.k, p.k_stride, 0, head.keys, p.depth);
-  KEEP_ROLLED for (int first_key = 0; first_key < head.keys; first_key += KEYS) {
-    AWAIT_COPIES(0);
+  UNROLL for (int turn = 0; turn < RING - 1; ++turn) stage_turn(memory.slabs.ring[turn], &p, &head, turn);
+  // An emulation needs all warps to take part.
+  const bool has_queries = EMULATED || head.first_query + warp_row < p.queries;
+  KEEP_ROLLED for (uint tile = 0; tile * KEYS < head.keys; ++tile) {
+    const int first_key = tile * KEYS;
+    local uint4* keys = memory.slabs.ring[2 * tile % RING];
+    local uint4* values = memory.slabs.ring[(2 * tile + 1) % RING];
+    Sums biases[KEYS / 16];
+#define FIND_BIASES FOR_KEYS(j, biases[j] = biases_of(&p, &head, head.first_query + warp_row, first_key + 16 * j))
+    if (HAS_MASK) FIND_BIASES;
+
+    AWAIT_COPIES(RING - 2);
     SYNCHRONIZE();
-    stage(memory.slabs.v, KEYS, head.v, p.v_stride, first_key, head.keys, p.value_depth);
+    stage_turn(memory.slabs.ring[(2 * tile + RING - 1) % RING], &p, &head, 2 * tile + RING - 1);
     Sums scores[KEYS / 16];
     FOR_KEYS(j, scores[j] = 0);
-    ALONG_SLAB for (int run = 0; run < RUNS; run += 2) {
-      const FactorA queries = load_a_factor((Place){memory.slabs.q, RUNS, warp_row, run});
-      FOR_KEYS(j, scores[j] = multiply_add(scores[j], queries,
-                                           load_transposed_factor((Place){memory.slabs.k, RUNS, 16 * j, run})));
+    if (has_queries) {
+      ALONG_SLAB for (int run = 0; run < RUNS; run += 2) {
+        const FactorA queries = load_a_factor((Place){memory.slabs.q, RUNS, warp_row, run});
+        FOR_KEYS(
+            j, scores[j] = multiply_add(scores[j], queries, load_transposed_factor((Place){keys, RUNS, 16 * j, run})));
+      }
     }
-    AWAIT_COPIES(0);
-    met_specials |= clear_specials(memory.slabs.v);
-    SYNCHRONIZE();
-    if (first_key + KEYS < head.keys)
-      stage(memory.slabs.k, KEYS, head.k, p.k_stride, first_key + KEYS, head.keys, p.depth);
 
-    if (head.mask == 0 && first_key + KEYS <= (p.causal ? min(p.keys, head.first_query) : p.keys)) {
+    AWAIT_COPIES(RING - 2);
+    met_specials |= clear_specials(values);
+    SYNCHRONIZE();
+    stage_turn(keys, &p, &head, 2 * tile + RING);
+    if (!has_queries) continue;
+    if (!HAS_MASK && first_key + KEYS <= (p.causal ? min(p.keys, head.first_query) : p.keys)) {
       FOR_KEYS(j, scores[j] *= p.scale);
     } else {
-      FOR_KEYS(j, scores[j] = masked_fragment(scores[j], &p, &head, head.first_query + warp_row, first_key + 16 * j));
+      if (!HAS_MASK) FIND_BIASES;
+      FOR_KEYS(j, scores[j] = MASKED(scores[j], p.scale, biases[j]));
     }
     const PerRow previous = largest;
     FOR_KEYS(j, largest = fmax(largest, lane_max(scores[j])));
     largest = row_max(largest, exchange);
-    // The weights are rounded to 16 bits, which the hardware's own exponential far exceeds.
     const PerRow shrink = native_exp(previous - largest);
     total *= shrink;
     FOR_VALUES(j, sums[j] *= spread(shrink));
     FOR_KEYS(i, {
-      const Sums weights = native_exp(scores[i] - spread(largest));
+      const Sums weights = rough_exp(scores[i] - spread(largest));
       const FactorA factor = as_factor(weights, exchange);
       total += lane_sum(weights);
-      FOR_VALUES(j,
-                 sums[j] = multiply_add(sums[j], factor, load_b_factor((Place){memory.slabs.v, RUNS, 16 * i, 2 * j})));
+      FOR_VALUES(j, sums[j] = multiply_add(sums[j], factor, load_b_factor((Place){values, RUNS, 16 * i, 2 * j})));
     });
   }
 

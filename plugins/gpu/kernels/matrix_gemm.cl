@@ -11,6 +11,9 @@
 /// The spare floats spread a fragment's rows over the banks.
 #define BAND_PITCH (TILE_N + 8)
 
+/// The slabs that are on their way when a pass starts.
+#define LEAD (STAGES - 1)
+
 #define A_RUNS (TILE_K / 8)
 #define B_RUNS (TILE_N / 8)
 #define A_LOADS (TILE_M * A_RUNS / TILE_GROUP)
@@ -21,13 +24,22 @@ typedef struct {
   uint4 b[TILE_K * B_RUNS];
 } Slabs;
 
+/// The sums leave through the same memory, as many bands at a time as fit.
+#define BANDS_FIT(count) (BANDS % (count) == 0 && (count) * BAND_ROWS * BAND_PITCH * 4 <= STAGES * sizeof(Slabs))
+enum { bands_at_once = BANDS_FIT(4) ? 4 : BANDS_FIT(2) ? 2 : 1, rows_at_once = bands_at_once * BAND_ROWS };
+
+typedef union {
+  Slabs ring[STAGES];
+  float4 sums[rows_at_once][BAND_PITCH / 4];
+} Memory;
+
 INLINE uint a_row(int load) { return (uint)get_local_id(0) / A_RUNS + load * (TILE_GROUP / A_RUNS); }
 
 // Runs that are not whole and aligned go through registers, as two quads.
 INLINE void stage_a(local uint4* slab, const Problem* problem, const Row* rows, int first_k) {
   const uint run = (uint)get_local_id(0) % A_RUNS;
   const Depth depth = depth_at(problem, first_k + 8 * run);
-  if (a_has_runs(problem) && has_aligned_runs(problem->a, problem->a_stride)) {
+  if (A_HAS_RUNS || (a_has_runs(problem) && has_aligned_runs(problem->a, problem->a_stride))) {
     UNROLL for (int i = 0; i < A_LOADS; ++i) {
       copy_run(slab + run_index(a_row(i), run, A_RUNS), problem->a, index_in_a(rows[i], depth),
                is_in_a(problem, rows[i], depth));
@@ -65,6 +77,15 @@ INLINE void stage_b(local uint4* slab, const Problem* problem, int first_k, int 
   }
 }
 
+/// Asks for the slabs at k, as one batch of copies.
+INLINE void stage(local Slabs* slabs, const Gemm* gemm, const Share* share, const Row* rows, int k) {
+  if (k < share->last_k) {
+    stage_a(slabs->a, &share->problem, rows, k);
+    stage_b(slabs->b, &share->problem, k, share->first_column, gemm->n);
+  }
+  commit_copies();
+}
+
 INLINE int first_row_of_warp() { return own_warp() / WARPS_ACROSS * FRAGMENT_ROWS; }
 INLINE int first_column_of_warp() { return own_warp() % WARPS_ACROSS * WARP_N; }
 
@@ -79,48 +100,50 @@ INLINE void multiply(local const Slabs* slabs, Sums sums[BANDS][ACROSS]) {
   }
 }
 
+INLINE void spill_bands(local Memory* memory, Sums sums[BANDS][ACROSS], int turn) {
+  REPEAT(i, BANDS, {
+    local float* row = (local float*)memory->sums[i % bands_at_once * BAND_ROWS + first_row_of_warp()];
+    if (i / bands_at_once == turn)
+      REPEAT(j, ACROSS, spill(sums[i][j], row + first_column_of_warp() + 16 * j, BAND_PITCH));
+  });
+}
+
 MATRIX_KERNEL(TILE_GROUP) product(GEMM_PARAMETERS) {
-  local union {
-    Slabs ring[STAGES];
-    float4 band[BAND_ROWS][BAND_PITCH / 4];
-  } memory;
+  local Memory memory;
   const Share share = own_share(&gemm, TILE_GROUP, TILE_M, TILE_N, OPERAND_ARGUMENTS);
-  const Problem* problem = &share.problem;
   Row rows[A_LOADS];
   UNROLL for (int i = 0; i < A_LOADS; ++i) rows[i] = row_of_tile(&gemm, &share, a_row(i));
+  KEEP_ROLLED for (int i = 0; i < LEAD; ++i) stage(&memory.ring[i], &gemm, &share, rows, share.first_k + i * TILE_K);
+
+  const int quad = (uint)get_local_id(0) % (TILE_N / 4);
+  const Column column = column_at(&gemm, &share.problem, share.first_column + 4 * quad, OUTPUT_ARGUMENTS);
   Sums sums[BANDS][ACROSS];
   REPEAT(i, BANDS, REPEAT(j, ACROSS, sums[i][j] = 0));
 
-  // A pass asks for the slab at k, into the buffer that the last pass multiplied, and multiplies the oldest one.
-  const int lead = (STAGES - 1) * TILE_K;
-  int newest = 0;
-  KEEP_ROLLED for (int k = share.first_k; k < share.last_k + lead; k += TILE_K) {
-    AWAIT_COPIES(STAGES_IN_FLIGHT);
+  // A pass asks for new slabs, into the buffer that the last pass multiplied, and multiplies the oldest ones.
+  int oldest = 0, newest = LEAD;
+  KEEP_ROLLED for (int k = share.first_k; k < share.last_k; k += TILE_K) {
+    AWAIT_COPIES(LEAD - 1);
     SYNCHRONIZE();
-    if (k < share.last_k) {
-      stage_a(memory.ring[newest].a, problem, rows, k);
-      stage_b(memory.ring[newest].b, problem, k, share.first_column, gemm.n);
-    }
-    commit_copies();
-    newest = newest + 1 < STAGES ? newest + 1 : 0;
-    if (k >= share.first_k + lead) multiply(&memory.ring[newest], sums);
+    stage(&memory.ring[newest], &gemm, &share, rows, k + LEAD * TILE_K);
+    multiply(&memory.ring[oldest], sums);
+    newest = oldest;
+    oldest = oldest + 1 < STAGES ? oldest + 1 : 0;
   }
 
   // The sums go through local memory, so that the epilogue reads and writes whole rows.
-  const int step = TILE_GROUP / (TILE_N / 4);
-  const int quad = (uint)get_local_id(0) % (TILE_N / 4);
-  KEEP_ROLLED for (int top = share.first_row; top < min(share.first_row + TILE_M, gemm.m); top += BAND_ROWS) {
+  enum { step = TILE_GROUP / (TILE_N / 4), owned = rows_at_once / step };
+  enum { batch = owned < most_delivered ? owned : most_delivered };
+  // Rows past the end are not skipped: PoCL 3.1 miscompiles a condition round these barriers.
+  KEEP_ROLLED for (int top = 0; top < TILE_M; top += rows_at_once) {
     SYNCHRONIZE();
-    local float* corner = (local float*)memory.band[first_row_of_warp()] + first_column_of_warp();
-    REPEAT(j, ACROSS, spill(sums[0][j], corner + 16 * j, BAND_PITCH));
-    REPEAT(i, BANDS - 1, REPEAT(j, ACROSS, sums[i][j] = sums[i + 1][j]));
+    spill_bands(&memory, sums, top / rows_at_once);
     SYNCHRONIZE();
-    KEEP_ROLLED for (int done = 0; done < BAND_ROWS; done += most_delivered * step) {
+    KEEP_ROLLED for (int done = 0; done < rows_at_once; done += batch * step) {
       const int row = done + (uint)get_local_id(0) / (TILE_N / 4);
-      float4 quads[most_delivered];
-      UNROLL for (int i = 0; i < most_delivered; ++i) quads[i] = memory.band[row + i * step][quad];
-      deliver(&gemm, &share, top + row, step, share.first_column + 4 * quad, quads, most_delivered, AT(parts),
-              OUTPUT_ARGUMENTS);
+      float4 quads[batch];
+      UNROLL for (int i = 0; i < batch; ++i) quads[i] = memory.sums[row + i * step][quad];
+      deliver(&gemm, &share, share.first_row + top + row, step, &column, quads, batch, AT(parts), OUTPUT_ARGUMENTS);
     }
   }
 }

@@ -67,6 +67,19 @@ INLINE Sums multiply_add(Sums sums, FactorA a, FactorB b) {
   return (Sums)(mma(sums.lo, a, b.lo), mma(sums.hi, a, b.hi));
 }
 
+// native_exp spends three more instructions on results under 2^-126.
+INLINE float flushed_exp(float x) {
+  float power;
+  __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * M_LOG2E_F));
+  return power;
+}
+
+INLINE Sums rough_exp(Sums x) {
+#define EXP_PAIR(i, pair) x.pair = (float2)(flushed_exp(x.pair.x), flushed_exp(x.pair.y));
+  EACH_PAIR(EXP_PAIR)
+  return x;
+}
+
 INLINE float shuffle_xor(float own, int bits) {
   float other;
   __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, -1;" : "=f"(other) : "f"(own), "r"(bits));
@@ -129,6 +142,8 @@ static __attribute__((noinline)) float8 product_of(FactorA a_factor, FactorB b_f
 }
 
 INLINE Sums multiply_add(Sums sums, FactorA a, FactorB b) { return sums + product_of(a, b, own_lane()); }
+
+INLINE Sums rough_exp(Sums x) { return native_exp(x); }
 
 INLINE PerRow from_lane_xor(PerRow own, int bits, local uint4* exchange) {
   publish(as_uint4(own.xyxy), exchange);

@@ -20,7 +20,7 @@ CONSTANT(attention_group, 128);
 CONSTANT(matrix_attention_queries, 64);
 CONSTANT(indexing_axes, 6);
 CONSTANT(merged_runs, 16);
-/// The rows of packed weights start on runs of this many elements.
+/// The rows of packed weights start on runs of this many elements. So do those of a tensor that are whole runs.
 CONSTANT(packed_run, 8);
 CONSTANT(gemv_rows, 4);
 CONSTANT(gemv_columns, 64);
@@ -48,9 +48,9 @@ STRUCT(Plane) {
 STRUCT(Slide) {
   Divisor positions;
   Divisor stride;
+  Divisor taps;
   int input;
   int output;
-  int taps;
   int dilation;
   int pad_begin;
   int pad_end;

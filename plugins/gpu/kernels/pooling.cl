@@ -3,7 +3,7 @@
 /// How many taps of a window that starts at `start` lie before `limit`.
 INLINE int taps_before(Slide slide, int start, int limit) {
   const int distance = max(limit - start, 0);
-  return min(slide.dilation == 1 ? distance : (distance + slide.dilation - 1) / slide.dilation, slide.taps);
+  return min(slide.dilation == 1 ? distance : (distance + slide.dilation - 1) / slide.dilation, slide.taps.value);
 }
 
 typedef struct {

@@ -10,6 +10,7 @@
 //   PerRow, Sums spread(PerRow)                                  a float for each row that a lane has a part of
 //   PerRow lane_max(Sums), PerRow lane_sum(Sums)                 over that part
 //   PerRow row_max(PerRow, exchange), PerRow row_sum(...)        over the lanes that share those rows
+//   Sums rough_exp(Sums)                                         good enough to be rounded to x's type
 // These types are vectors, since some compilers keep an array of structs in memory.
 // With EMULATED it uses no instruction of the unit's. `exchange` then has room for a uint4 from each work-item, and the
 // whole work-group must make the calls that take it.
@@ -59,8 +60,7 @@ INLINE void copy_run(local uint4* run, global const char* matrix, uint index, bo
                    : "memory");
 }
 INLINE void commit_copies() { __asm__ volatile("cp.async.commit_group;" : : : "memory"); }
-#define QUOTED(text) #text
-#define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group " QUOTED(pending) ";" : : : "memory")
+#define AWAIT_COPIES(pending) __asm__ volatile("cp.async.wait_group %0;" : : "n"(pending) : "memory")
 
 #else
 
