@@ -32,12 +32,13 @@ TEST_P(ReportedMemory, StaysFlatWhileOneShapeGoesThroughADynamicModel) {
   };
   run(2500);
   const uint64_t early_device = on_device();
-  // A driver's heap takes a step whenever its threads fall behind, where a leak grows in every stretch.
+  // The holes that a driver leaves in the heap are not Tannin's. A heap may take a step, where a leak always grows.
+  const auto held = GetParam() == "CPU" ? resident_bytes : allocated_bytes;
   int64_t least_growth = INT64_MAX;
-  for (int stretch = 0; stretch < 6; ++stretch) {
-    const int64_t before = resident_bytes();
+  for (int stretch = 0; stretch < 3; ++stretch) {
+    const int64_t before = held();
     run(1250);
-    least_growth = std::min(least_growth, resident_bytes() - before);
+    least_growth = std::min(least_growth, held() - before);
   }
   EXPECT_LT(least_growth, 128 << 10) << "That is 100 bytes a run.";
   EXPECT_EQ(on_device(), early_device);

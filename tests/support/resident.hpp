@@ -1,5 +1,6 @@
 #pragma once
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -19,6 +20,16 @@ inline int64_t resident_bytes() {
   int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   return pages * getpagesize();
+#endif
+}
+
+/// The same without the heap's holes.
+inline int64_t allocated_bytes() {
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+  return resident_bytes();
+#else
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
 #endif
 }
 
