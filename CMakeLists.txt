@@ -1,10 +1,10 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(Tannin VERSION 0.1.0 DESCRIPTION "A model compiler and inference runtime" LANGUAGES NONE)
 
 string(REGEX MATCH "[^ ]+" named "$ENV{CXX}")
 find_program(compiler NAMES ${CMAKE_CXX_COMPILER} ${named} c++ g++ clang++ NO_CACHE)
 if(NOT compiler)
-  message(FATAL_ERROR "Tannin needs a C++20 compiler. On Debian or Ubuntu, run:\n  sudo apt install g++\n")
+  message(FATAL_ERROR "Tannin needs a C++ compiler. Install GCC 16.")
 endif()
 enable_language(CXX)
 

@@ -12,7 +12,7 @@ namespace tannin::analysis {
 inline std::string escaped(std::string_view text) {
   std::string html;
   for (const char c : printable(text)) {
-    html += std::string_view("<>&\"'").find(c) == std::string_view::npos ? std::string(1, c) : fmt::format("&#{};", +c);
+    html += std::string_view("<>&\"'").contains(c) ? fmt::format("&#{};", +c) : std::string(1, c);
   }
   return html;
 }

@@ -19,11 +19,7 @@ using Layers = std::vector<std::string>;
 // The name as a pattern that a list, and the text of a map, can hold.
 std::string pattern_of(std::string layer) {
   std::ranges::replace_if(
-      layer,
-      [](char c) {
-        return static_cast<unsigned char>(c) <= ' ' || std::string_view(",*{}").find(c) != std::string_view::npos;
-      },
-      '?');
+      layer, [](char c) { return static_cast<unsigned char>(c) <= ' ' || std::string_view(",*{}").contains(c); }, '?');
   return layer;
 }
 
@@ -32,8 +28,8 @@ Layers roundable_layers(const ir::Graph& graph) {
   Layers layers;
   std::set<std::string> seen;
   for (const auto& node : graph.nodes()) {
-    const bool rounds = node->is("Attention") || node->is("MatMul") ||
-                        node->op->name.find("Convolution") != std::string_view::npos || passes::is_streaming(*node);
+    const bool rounds = node->is("Attention") || node->is("MatMul") || node->op->name.contains("Convolution") ||
+                        passes::is_streaming(*node);
     if (rounds && !node->origins.empty() && seen.insert(node->origins.front()).second)
       layers.push_back(pattern_of(node->origins.front()));
   }

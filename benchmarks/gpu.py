@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 MODELS = ["resnet50", "mobilenet-v3", "dinov2", "bert", "unet"]
 PROGRAMS = ["bin/benchmark_app", "bin/query_device", "benchmarks/measure", "tests/gpu_tests"]
 SCRIPTS = ["gpu.py", "engines.py", "zoo.py"]
-# The machine's driver is built against its own copies of these.
-SYSTEM_LIBRARIES = ("libc.", "libm.", "libstdc++.", "libgcc_s.")
+# The C library belongs to the machine. Its C++ library may be too old, and a newer one serves its driver too.
+SYSTEM_LIBRARIES = ("libc.", "libm.", "libdl.", "libpthread.", "librt.")
 LARGEST_BUNDLE = 64 << 20
 LARGEST_KEPT_CONSTANT = 16 << 10
 TOLERANCES = {"f32": 1e-4, "f16": 2e-2}
@@ -144,6 +144,7 @@ def pack(zoo: Path, bundle: Path) -> None:
     for target, source in files.items():
         target.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, target)
+    output_of("strip", *(bundle / "build/lib").iterdir())
     (bundle / "vendors").mkdir(exist_ok=True)
     (bundle / "vendors/nvidia.icd").write_text("libnvidia-opencl.so.1\n")
     for name in MODELS:

@@ -1,5 +1,14 @@
 # Names all that is missing at once, with the command that installs it. Each folder then finds what it uses.
 
+# Clang, which the sanitizers need, takes its C++ library from a GCC.
+include(CheckSourceCompiles)
+check_source_compiles(CXX "#include <version>\nstatic_assert(_GLIBCXX_RELEASE >= 16);\nint main() {}" TANNIN_HAS_GCC_16)
+if(NOT TANNIN_HAS_GCC_16)
+  unset(TANNIN_HAS_GCC_16 CACHE)
+  message(FATAL_ERROR "Tannin needs GCC 16, and ${CMAKE_CXX_COMPILER} is older or has an older one's library. Name "
+                      "another in CXX and use a new build folder, or give Clang --gcc-install-dir in CXXFLAGS.")
+endif()
+
 set(needed_packages "")
 set(missing "")
 # `what` is a CMake package, or a header.

@@ -27,6 +27,11 @@ function(tannin_layer name)
   target_include_directories(tannin_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_link_libraries(tannin_${name} PUBLIC ${layer_USES} fmt::fmt PRIVATE ${layer_LINKS})
   target_link_libraries(tannin PRIVATE tannin_${name})
+  if(layer_USES)
+    target_precompile_headers(tannin_${name} REUSE_FROM tannin_system)
+  else()
+    target_precompile_headers(tannin_${name} PRIVATE ${tannin_common_headers})
+  endif()
 
   add_library(tannin_${name}_headers INTERFACE)
   target_include_directories(tannin_${name}_headers

@@ -160,7 +160,7 @@ Constant Constant::stack(std::span<const Constant> parts) {
                       std::equal(part.sizes_.begin() + 1, part.sizes_.end(), whole.sizes_.begin() + 1);
     require(fits, "Constants of different types or shapes cannot be stacked.");
     whole.sizes_[0] += part.sizes_[0];
-    whole.pieces_.insert(whole.pieces_.end(), part.pieces_.begin(), part.pieces_.end());
+    whole.pieces_.append_range(part.pieces_);
   }
   whole.compression_ = stacked_compression(parts);
   return whole;

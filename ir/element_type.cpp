@@ -4,6 +4,7 @@
 #include <array>
 #include <ostream>
 #include <string_view>
+#include <utility>
 
 #include "system/error.hpp"
 #include "system/text.hpp"
@@ -47,7 +48,7 @@ constexpr auto table = std::to_array<Traits>({
     {"u1", "bin", 1, false, false},
 });
 
-const Traits& traits(Type_t type) { return table[static_cast<size_t>(type)]; }
+const Traits& traits(Type_t type) { return table[std::to_underlying(type)]; }
 
 }  // namespace
 

@@ -14,7 +14,7 @@ namespace {
 // Moves the last axis to position 1, or back.
 Tensor with_channels(const Tensor& tensor, bool last) {
   Ints order(tensor.get_shape().size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::rotate(order.begin() + 1, last ? order.begin() + 2 : order.end() - 1, order.end());
   return transposed(tensor, order);
 }

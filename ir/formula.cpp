@@ -5,6 +5,7 @@
 #include <cmath>
 #include <functional>
 #include <numbers>
+#include <utility>
 
 #include "tannin/float16.hpp"
 
@@ -148,7 +149,7 @@ static_assert(definitions[static_cast<size_t>(Formula::add)].name == "add");
 
 }  // namespace
 
-const Definition& definition_of(Formula formula) { return definitions[static_cast<size_t>(formula)]; }
+const Definition& definition_of(Formula formula) { return definitions[std::to_underlying(formula)]; }
 
 std::string_view name_of(Formula formula) { return definition_of(formula).name; }
 

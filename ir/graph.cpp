@@ -172,7 +172,7 @@ void Graph::replace(Value old, Value replacement) {
     if (place == to.names.end() || *place != name) to.names.insert(place, std::move(name));
   }
   from.names.clear();
-  to.traces.insert(to.traces.end(), from.traces.begin(), from.traces.end());
+  to.traces.append_range(from.traces);
   from.traces.clear();
 }
 

@@ -44,7 +44,7 @@ std::string Shape::to_string() const {
 }
 
 size_t shape_size(const Shape& shape) {
-  if (std::ranges::find(shape, 0) != shape.end()) return 0;
+  if (std::ranges::contains(shape, 0)) return 0;
   int64_t count = 1;
   for (const size_t size : shape) {
     if (__builtin_mul_overflow(count, size, &count)) fail("The shape {} has too many elements to count.", shape);

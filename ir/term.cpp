@@ -102,7 +102,7 @@ Term concat(const Terms& parts, int64_t axis) {
 
 Ints ints_between(int64_t first, int64_t last) {
   Ints values(std::max<int64_t>(last - first, 0));
-  std::iota(values.begin(), values.end(), first);
+  std::ranges::iota(values, first);
   return values;
 }
 

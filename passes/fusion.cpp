@@ -114,7 +114,7 @@ class Fusion {
   static Values inputs_after_joining(Values inputs, Node& node) {
     std::erase(inputs, node.output());
     for (const Value input : node.inputs) {
-      if (!is_literal(node, input) && std::ranges::count(inputs, input) == 0) inputs.push_back(input);
+      if (!is_literal(node, input) && !std::ranges::contains(inputs, input)) inputs.push_back(input);
     }
     return inputs;
   }
@@ -150,7 +150,7 @@ class Fusion {
 
   // Producers first. What follows from the head comes before a step's other operands, as devices expect it.
   void order_members(Node& node, const Group& group, Value head, std::vector<Node*>& order) {
-    if (std::ranges::count(group.members, &node) == 0 || std::ranges::count(order, &node) > 0) return;
+    if (!std::ranges::contains(group.members, &node) || std::ranges::contains(order, &node)) return;
     Values inputs = node.inputs;
     std::ranges::stable_partition(inputs, [&](Value input) { return state_of(*input.node).head == head.node; });
     for (const Value input : inputs) order_members(*input.node, group, head, order);

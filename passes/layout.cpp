@@ -62,7 +62,7 @@ Replacement reduce(Match& m, const Values& data, Ints& order) {
   if (result.values.empty() || (m.target.supports(m.root) && !m.target.supports(*result.values[0].node))) return {};
   if (m.root.attributes.flag("keep_dims")) return result;
   const Ints gone = *result.values[0].node->inputs[1].fact().ints();
-  std::erase_if(order, [&](int64_t axis) { return std::ranges::count(gone, axis) > 0; });
+  std::erase_if(order, [&](int64_t axis) { return std::ranges::contains(gone, axis); });
   const Ints kept = order;
   for (int64_t& axis : order) axis = std::ranges::count_if(kept, [&](int64_t other) { return other < axis; });
   return result;
@@ -199,12 +199,12 @@ std::optional<Ints> layout_before_view(const std::vector<AxisGroup>& groups, con
       return !each.to.empty() && std::ranges::mismatch(each.to, std::span(next, wanted.end())).in1 == each.to.end();
     });
     if (group == groups.end()) return std::nullopt;
-    order.insert(order.end(), group->from.begin(), group->from.end());
+    order.append_range(group->from);
     next += std::ssize(group->to);
   }
   // The other axes have size 1.
   for (int64_t axis = 0; axis < std::ssize(from); ++axis) {
-    if (std::ranges::count(order, axis) == 0) order.insert(order.begin() + std::min(axis, std::ssize(order)), axis);
+    if (!std::ranges::contains(order, axis)) order.insert(order.begin() + std::min(axis, std::ssize(order)), axis);
   }
   return order;
 }
@@ -214,7 +214,7 @@ Ints natural_layout(std::vector<AxisGroup> groups, const Ints& order, const Dims
   std::ranges::sort(groups, {},
                     [&](const AxisGroup& group) { return group.from.empty() ? -1 : order[group.from.front()]; });
   Ints layout;
-  for (const AxisGroup& group : groups) layout.insert(layout.end(), group.to.begin(), group.to.end());
+  for (const AxisGroup& group : groups) layout.append_range(group.to);
   for (int64_t axis = 0; axis < std::ssize(to); ++axis) {
     if (to[axis].is(1)) layout.insert(layout.begin() + std::min(axis, std::ssize(layout)), axis);
   }

@@ -24,7 +24,7 @@ Value normalize(Graph& graph, Value x, const Ints& axes, const ir::Attributes& a
   if (const Value direct = normalize_in_place(graph, x, axes, attributes)) return direct;
   Ints order = ir::ints_between(0, rank_of(x));
   const auto moved =
-      std::ranges::stable_partition(order, [&](int64_t axis) { return std::ranges::count(axes, axis) == 0; });
+      std::ranges::stable_partition(order, [&](int64_t axis) { return !std::ranges::contains(axes, axis); });
   if (moved.empty()) return {};
   const Ints last = ir::ints_between(rank_of(x) - std::ssize(moved), rank_of(x));
   return transpose(graph, normalize_in_place(graph, transpose(graph, x, order), last, attributes), inverse(order));

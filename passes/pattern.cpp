@@ -101,7 +101,7 @@ Pattern op(std::string_view name, std::vector<Pattern> operands) { return any_op
 
 Pattern any_op_of(std::vector<std::string_view> names, std::vector<Pattern> operands) {
   return Pattern(
-      Term{.op = [names = std::move(names)](const ir::Op& op) { return std::ranges::count(names, op.name) > 0; },
+      Term{.op = [names = std::move(names)](const ir::Op& op) { return std::ranges::contains(names, op.name); },
            .operands = std::move(operands)});
 }
 

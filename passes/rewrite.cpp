@@ -231,7 +231,7 @@ void rewrite(Graph& graph, const std::vector<const Rules*>& rules, const Target&
 
 void inherit_origins(Node& node, const Node& source) {
   for (const std::string& origin : source.origins) {
-    if (node.origins.size() < most_origins && std::ranges::count(node.origins, origin) == 0)
+    if (node.origins.size() < most_origins && !std::ranges::contains(node.origins, origin))
       node.origins.push_back(origin);
   }
 }

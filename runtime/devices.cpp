@@ -27,9 +27,9 @@ Discovery discover(std::string_view kind) {
     reinterpret_cast<decltype(&tannin_discover)>(entry)(discovery);
   } catch (const Exception& error) {
     discovery = {.absence = fmt::format("Its plugin did not load: {}", error.what())};
-    if (discovery.absence.find("libOpenCL") != std::string::npos) {
+    if (discovery.absence.contains("libOpenCL")) {
       discovery.absence += ". The OpenCL loader is missing: install ocl-icd-libopencl1, and your GPU's OpenCL driver.";
-    } else if (discovery.absence.find(plugin + ".so: cannot open") != std::string::npos) {
+    } else if (discovery.absence.contains(plugin + ".so: cannot open")) {
       discovery.absence += ". Install a build of Tannin that has it.";
     }
   }
@@ -62,7 +62,7 @@ std::vector<NamedDevice> named_devices_of(std::string_view kind) {
 /// One device, such as "GPU.1".
 struct Address {
   explicit Address(std::string_view name) : kind(device_kind(name)) {
-    require(position_of(kind) < plugin_count && name.find(':') == std::string_view::npos,
+    require(position_of(kind) < plugin_count && !name.contains(':'),
             "'{:.80}' is not the name of one device, such as CPU or GPU.1.", name);
     // MULTI's lists may give a device a number of requests, as in CPU(4).
     name = name.substr(0, name.find('('));
@@ -111,7 +111,7 @@ std::vector<NamedDevice> choose_among(std::string_view list, bool needs_all, siz
           !device.device->is_stand_in() || address.number || (!wanted.empty() && devices[0].device->is_stand_in());
       const auto covers = [&](const Address& other) { return other.covers(device); };
       if (suits && covers(address) && std::ranges::none_of(excluded, covers) &&
-          std::ranges::count(chosen, device.name, &NamedDevice::name) == 0) {
+          !std::ranges::contains(chosen, device.name, &NamedDevice::name)) {
         chosen.push_back(device);
       }
     }

@@ -15,7 +15,7 @@ using system::in_units;
 
 // Null if a size has no bound.
 SharedFact at_its_bounds(const ir::Fact& fact) {
-  if (!fact.shape || std::ranges::count(*fact.shape, ir::Dim::infinity, &ir::Dim::max) != 0) return nullptr;
+  if (!fact.shape || std::ranges::contains(*fact.shape, ir::Dim::infinity, &ir::Dim::max)) return nullptr;
   ir::Dims largest;
   for (const ir::Dim& dim : *fact.shape) largest.emplace_back(dim.max());
   return std::make_shared<const ir::Fact>(fact.type, std::move(largest));

@@ -17,7 +17,7 @@ std::mutex charging;
 
 }  // namespace
 
-const char* name_of(Purpose purpose) { return purpose_names[static_cast<size_t>(purpose)]; }
+const char* name_of(Purpose purpose) { return purpose_names[std::to_underlying(purpose)]; }
 
 Usage& Usage::operator+=(const Usage& other) {
   std::ranges::transform(bytes, other.bytes, bytes.begin(), std::plus());
@@ -78,7 +78,7 @@ Ledger::Ledger(std::shared_ptr<Ledger> device, size_t limit) : parent_(std::move
 
 // `change` wraps round to take bytes away.
 void Ledger::add(Purpose purpose, std::optional<Purpose> whole, size_t change) {
-  bytes_[static_cast<size_t>(purpose)] += change;
+  bytes_[std::to_underlying(purpose)] += change;
   if (whole) {
     bytes_[static_cast<size_t>(*whole)] -= change;
   } else if (const size_t total = total_ += change; total > peak_) {

@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include "system/room.hpp"
 
@@ -23,8 +24,8 @@ const char* name_of(Purpose purpose);
 struct Usage {
   std::array<size_t, purpose_count> bytes{};
 
-  size_t& operator[](Purpose purpose) { return bytes[static_cast<size_t>(purpose)]; }
-  size_t operator[](Purpose purpose) const { return bytes[static_cast<size_t>(purpose)]; }
+  size_t& operator[](Purpose purpose) { return bytes[std::to_underlying(purpose)]; }
+  size_t operator[](Purpose purpose) const { return bytes[std::to_underlying(purpose)]; }
   Usage& operator+=(const Usage& other);
   size_t total() const;
   /// Under the keys of MEMORY_STATISTICS, with the total.
@@ -66,7 +67,7 @@ class Ledger {
   Ledger(std::shared_ptr<Ledger> device, size_t limit);
 
   bool has_limit() const { return bounded_ != this && bound_.capacity != system::Room().capacity; }
-  size_t bytes(Purpose purpose) const { return bytes_[static_cast<size_t>(purpose)]; }
+  size_t bytes(Purpose purpose) const { return bytes_[std::to_underlying(purpose)]; }
   size_t total() const { return total_; }
   /// The value of MEMORY_STATISTICS.
   std::map<std::string, uint64_t> statistics() const;

@@ -1,5 +1,5 @@
 # This folder also builds on its own, against an installed Tannin.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 if(NOT TARGET tannin::runtime)
   project(TanninSamples LANGUAGES CXX)
   find_package(Tannin REQUIRED)

@@ -14,7 +14,7 @@ std::vector<std::filesystem::path> control_groups(std::string_view controller, c
   for (std::string line; std::getline(lines, line);) {
     const std::vector<std::string_view> fields = split(line, ':');
     if (fields.size() < 3) continue;
-    if (!fields[1].empty() && std::ranges::count(split(fields[1], ','), controller) == 0) continue;
+    if (!fields[1].empty() && !std::ranges::contains(split(fields[1], ','), controller)) continue;
     std::filesystem::path group = root / fields[1];
     for (const std::string_view folder : split(fields[2], '/')) groups.push_back(group /= folder);
   }

@@ -23,7 +23,7 @@ struct Field {
   void append_to(ir::Reals& values, element::Type type) const {
     const size_t count = bytes.size() / type.size();
     const ir::Reals added = ir::to_reals(copy_constant(type, {static_cast<int64_t>(count)}, bytes.data()).tensor());
-    values.insert(values.end(), added.begin(), added.end());
+    values.append_range(added);
   }
 
   uint32_t tag = 0;

@@ -57,7 +57,7 @@ ir::Attributes read_attributes(pugi::xml_node data, ir::Attributes defaults,
     const std::string_view name = given.name();
     const auto known = std::ranges::find_if(
         defaults, [&](const ir::Attribute& attribute) { return is_same_name(attribute.name, name); });
-    if (known == defaults.end() || std::ranges::find(ignored, name) != ignored.end()) continue;
+    if (known == defaults.end() || std::ranges::contains(ignored, name)) continue;
     defaults.set(known->name, with_context([&] { return fmt::format("attribute '{}'", name); },
                                            [&] { return parse_like(*known, trimmed(given.value())); }));
   }

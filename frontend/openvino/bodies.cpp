@@ -38,7 +38,7 @@ class Body {
   const ir::Fact& declared(int64_t id) const { return graph_.parameters[rank_of(id, "Parameter")]->outputs[0].fact; }
   void feed(int64_t id, ir::Value value) { arguments_[rank_of(id, "Parameter")] = value; }
   void add_to(ir::Graph& graph) {
-    require(std::ranges::count(arguments_, ir::Value{}) == 0, "Its port map leaves a parameter of a body unconnected.");
+    require(!std::ranges::contains(arguments_, ir::Value{}), "Its port map leaves a parameter of a body unconnected.");
     results_ = ir::inline_body(graph_, graph, arguments_);
   }
   ir::Value result(int64_t id) const { return results_[rank_of(id, "Result")]; }
@@ -89,7 +89,7 @@ std::shared_ptr<const ir::Graph> branch(const Layer& layer, const Network& netwo
   for (const pugi::xml_node entry : entries) {
     results[outer_position(entry, layer.outputs, has_positions)] = body.result(inner_id(entry));
   }
-  require(std::ranges::count(results, ir::Value{}) == 0, "Its port map leaves an output unconnected.");
+  require(!std::ranges::contains(results, ir::Value{}), "Its port map leaves an output unconnected.");
   return finished_body(std::move(graph), results);
 }
 
@@ -217,7 +217,7 @@ class LoopBuilder {
         output = is_sliced(entry) ? Slicing(entry).joined(*scanned++) : scanned++->at(0, -1);
       }
     }
-    require(std::ranges::count(outputs, ir::Value{}) == 0, "Its port map leaves an output unconnected.");
+    require(!std::ranges::contains(outputs, ir::Value{}), "Its port map leaves an output unconnected.");
     return outputs;
   }
 

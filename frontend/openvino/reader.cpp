@@ -21,7 +21,7 @@ void parse(pugi::xml_document& document, std::string_view xml) {
       document.load_buffer(xml.data(), xml.size(), pugi::parse_escapes | pugi::parse_cdata | pugi::parse_embed_pcdata);
   if (result) return;
   const std::string_view before = xml.substr(0, result.offset);
-  const bool is_at_end = trimmed(xml.substr(before.size())).find('\n') == std::string_view::npos;
+  const bool is_at_end = !trimmed(xml.substr(before.size())).contains('\n');
   fail("The XML is broken on line {}: {}.{}", std::ranges::count(before, '\n') + 1, lower_case(result.description()),
        is_at_end ? " That is its last line, so the file may have been cut short." : "");
 }

@@ -55,7 +55,7 @@ int opset_of(const ir::Node& node) {
   if (is_plain_average(node)) return 14;
   if (node.is("NonMaxSuppression") && node.attributes.flag("limits_soft_overlap")) return 5;
   for (const auto& [opset, ops] : newest_versions) {
-    if (std::ranges::count(split(ops, ' '), node.op->name) != 0) return opset;
+    if (std::ranges::contains(split(ops, ' '), node.op->name)) return opset;
   }
   return 1;
 }

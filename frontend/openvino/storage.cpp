@@ -14,7 +14,7 @@ bool serves_as_weights(const ir::Output& output, int depth = 0) {
   return std::ranges::all_of(output.uses, [&](const ir::Use& use) {
     const ir::Node& user = *use.node;
     if (user.is("Gather")) return use.index == 0 && output.fact.shape && output.fact.rank() > 1;
-    if (user.is("MatMul") || user.op->name.find("Convolution") != std::string_view::npos) {
+    if (user.is("MatMul") || user.op->name.contains("Convolution")) {
       // A product over one element is a table of angles more often than a layer.
       const auto is_long = [](const ir::Dim& size) { return !size.is(1); };
       return output.fact.shape && std::ranges::count_if(output.fact.dims(), is_long) > 1;

@@ -246,7 +246,7 @@ void align_as_pdpd(Draft& draft) {
     const int64_t missing = rank - axis - input.fact().rank();
     if (missing == 0 || input.fact().rank() == rank) continue;
     Ints axes(std::abs(missing));
-    std::iota(axes.begin(), axes.end(), -std::ssize(axes));
+    std::ranges::iota(axes, -std::ssize(axes));
     input = draft.graph.add(missing > 0 ? "Unsqueeze" : "Squeeze", {input, draft.graph.add_ints(axes)});
   }
 }

@@ -65,7 +65,7 @@ class Writer {
     for (const auto& node : graph.nodes()) {
       if (!node->is("Parameter") && !node->is("Result")) order.push_back(node.get());
     }
-    order.insert(order.end(), graph.results.begin(), graph.results.end());
+    order.append_range(graph.results);
 
     pugi::xml_node layers = net.append_child("layers");
     const pugi::xml_node edges = net.append_child("edges");

@@ -85,7 +85,7 @@ Values decompose_space_to_batch(const Call& call, Graph& graph, const Values& in
     blocks.push_back(2 * axis);
     positions.push_back(2 * axis - 1);
   }
-  blocks.insert(blocks.end(), positions.begin(), positions.end());
+  blocks.append_range(positions);
   const Term batch = x.size(0) * block.reduce("ReduceProd", {0});
   return {x.reshaped(split).transposed(blocks).reshaped({batch, (x.shape() / block).slice(0, 1, x.rank())})};
 }

@@ -98,7 +98,7 @@ void evaluate_selection(const Call& call, Inputs inputs, Outputs outputs) {
       std::ranges::copy((is_matrix ? decayed : greedy)(attributes, boxes, candidates), std::back_inserter(found));
     }
     keep_best(found, attributes.integer("keep_top_k"));
-    all.insert(all.end(), found.begin(), found.end());
+    all.append_range(found);
     if (has_counts) first += counts[image];
     counts[image] = std::ssize(found);
   }

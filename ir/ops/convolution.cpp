@@ -164,9 +164,12 @@ std::optional<Convolution> convolution_of(const Call& call) {
                      .inputs = weights.inputs.value(),
                      .outputs = weights.outputs.value()};
   const size_t axes = weights.kernel.size();
-  std::ranges::copy_backward(to_ints(weights.kernel), result.kernel.end());
-  std::ranges::copy_backward(spatial_attribute(call, "strides", axes, 1, 1), result.strides.end());
-  std::ranges::copy_backward(spatial_attribute(call, "dilations", axes, 1, 1), result.dilations.end());
+  const auto end_with = [](std::array<int64_t, 3>& all, const Ints& last) {
+    for (size_t i = 0; i < last.size(); ++i) all.at(all.size() - last.size() + i) = last[i];
+  };
+  end_with(result.kernel, to_ints(weights.kernel));
+  end_with(result.strides, spatial_attribute(call, "strides", axes, 1, 1));
+  end_with(result.dilations, spatial_attribute(call, "dilations", axes, 1, 1));
   return result;
 }
 

@@ -72,7 +72,7 @@ double log_sum(double a, double b) {
 Ints states_of(const Attributes& attributes, std::span<const int64_t> labels, int64_t blank) {
   Ints states{blank};
   for (size_t i = 0; i < labels.size(); ++i) {
-    if (attributes.flag("unique") && std::ranges::count(labels.first(i), labels[i]) > 0) continue;
+    if (attributes.flag("unique") && std::ranges::contains(labels.first(i), labels[i])) continue;
     if (attributes.flag("preprocess_collapse_repeated") && i > 0 && labels[i] == labels[i - 1]) continue;
     states.insert(states.end(), {labels[i], blank});
   }

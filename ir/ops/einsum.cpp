@@ -15,10 +15,8 @@ namespace {
 /// A letter stands for itself. The axes under an ellipsis are -1 for the last, -2 for the one before, and so on.
 using Labels = Ints;
 
-bool holds(const Labels& labels, int64_t label) { return std::ranges::count(labels, label) > 0; }
-
 Labels joined(Labels first, const Labels& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 
@@ -64,9 +62,9 @@ struct Factor {
 
   void sum_all_but(const Labels& needed) {
     Labels gone = labels;
-    std::erase_if(gone, [&](int64_t label) { return holds(needed, label); });
+    std::erase_if(gone, [&](int64_t label) { return std::ranges::contains(needed, label); });
     if (!gone.empty()) term = term.reduce("ReduceSum", axes_of(gone));
-    std::erase_if(labels, [&](int64_t label) { return holds(gone, label); });
+    std::erase_if(labels, [&](int64_t label) { return std::ranges::contains(gone, label); });
   }
 
   /// As [batch..., rows, columns].
@@ -83,8 +81,12 @@ struct Factor {
 Factor contracted(const Factor& a, const Factor& b, const Labels& needed) {
   Labels batch, inner, rows, columns;
   for (const int64_t label : a.labels)
-    (!holds(b.labels, label) ? rows : holds(needed, label) ? batch : inner).push_back(label);
-  std::ranges::copy_if(b.labels, std::back_inserter(columns), [&](int64_t label) { return !holds(a.labels, label); });
+    (!std::ranges::contains(b.labels, label) ? rows
+     : std::ranges::contains(needed, label)  ? batch
+                                             : inner)
+        .push_back(label);
+  std::ranges::copy_if(b.labels, std::back_inserter(columns),
+                       [&](int64_t label) { return !std::ranges::contains(a.labels, label); });
   const Term product = a.as_matrices(batch, rows, inner).matmul(b.as_matrices(batch, columns, inner), true);
   return {product.reshaped({product.sizes(0, std::ssize(batch)), a.sizes_of(rows), b.sizes_of(columns)}),
           joined(joined(batch, rows), columns)};
@@ -113,7 +115,8 @@ Values decompose_einsum(const Call& call, Graph& graph, const Values& inputs) {
   for (int64_t letter = 'A'; letter <= 'z' && arrow == std::string_view::npos; ++letter) {
     if (std::ranges::count(all, letter) == 1) result.push_back(letter);
   }
-  for (const int64_t label : result) require(holds(all, label), "the result has a label that no operand has");
+  for (const int64_t label : result)
+    require(std::ranges::contains(all, label), "the result has a label that no operand has");
 
   Factor total = factors[0];
   for (size_t i = 1; i < factors.size(); ++i) {

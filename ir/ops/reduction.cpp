@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "ir/graph.hpp"
 #include "ir/ops/matmul.hpp"
@@ -140,7 +141,7 @@ void evaluate_reduce(const Call& call, std::span<const Tensor> inputs, std::span
 }
 
 Op reduce(Kind kind) {
-  return {.name = reduce_names[static_cast<int>(kind)],
+  return {.name = reduce_names[std::to_underlying(kind)],
           .inputs = {2},
           .attributes = {{"keep_dims", false}},
           .host_inputs = {1},

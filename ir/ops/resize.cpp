@@ -100,7 +100,7 @@ std::vector<ResizedAxis> axes_of(const Call& call) {
     ResizedAxis axis{pad_at(call, "pads_begin", axes.size()), pad_at(call, "pads_end", axes.size()), 0,
                      Dim::any_size()};
     axis.input = size + (axis.pad_begin + axis.pad_end);
-    if (targets && std::ranges::count(*targets, std::ssize(axes)) == 0) {
+    if (targets && !std::ranges::contains(*targets, std::ssize(axes))) {
       axis.output = axis.input;
       axis.scale = 1;
     }
@@ -261,7 +261,7 @@ Attributes interpolate_attributes() {
 
 AxisFilter identity_filter(int64_t size) {
   AxisFilter filter{size, size, 1, std::vector<int32_t>(size), std::vector<float>(size, 1)};
-  std::iota(filter.indices.begin(), filter.indices.end(), 0);
+  std::ranges::iota(filter.indices, 0);
   return filter;
 }
 

@@ -32,7 +32,7 @@ Combination combination_of(const Attributes& attributes) {
 
 /// Row i of the updates, of `length` elements, goes to row `rows[i]`.
 void scatter(const Call& call, Inputs inputs, const Tensor& output, const Ints& rows, int64_t length) {
-  require(std::ranges::count(rows, -1) == 0, "an index is out of range for the data {}", call.input(0));
+  require(!std::ranges::contains(rows, -1), "an index is out of range for the data {}", call.input(0));
   if (output.get_size() == 0) return;
   const Combination how = combination_of(call.attributes());
   if (const size_t bits = output.get_element_type().bitwidth() * length; !how.formula && bits % 8 == 0) {

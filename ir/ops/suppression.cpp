@@ -74,7 +74,7 @@ void select_boxes(const Call& call, Inputs inputs, Outputs outputs, const Overla
         return static_cast<float>(overlap_of(a.box, b.box)) > most_overlap;
       });
     }
-    all.insert(all.end(), candidates.begin(), candidates.end());
+    all.append_range(candidates);
   }
   if (call.attributes().flag("sort_result_descending")) keep_best(all);
   Ints indices;

@@ -22,7 +22,7 @@ namespace {
 constexpr int64_t most_coordinates = 4;
 
 bool is_any_of(const Node& node, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, node.op->name) > 0;
+  return std::ranges::contains(names, node.op->name);
 }
 
 // A small relative error in an input stays small.

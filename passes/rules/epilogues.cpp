@@ -14,8 +14,7 @@ constexpr double largest_merged_value = 1 << 16;
 // The result of a long sum. It is rounded already, so regrouping what follows it costs no exactness.
 bool is_sum(Value value) {
   const Node& node = *value.node;
-  const bool sums =
-      node.is("MatMul") || node.is("Normalize") || node.op->name.find("Convolution") != std::string_view::npos;
+  const bool sums = node.is("MatMul") || node.is("Normalize") || node.op->name.contains("Convolution");
   return sums && value.fact().type.is_real();
 }
 

@@ -221,9 +221,8 @@ Replacement unlike_parts(Match& m) {
 
 const Rules& integer_product_rules() {
   const auto product = [](const Pattern& data) {
-    return op_if(
-        [](const ir::Op& op) { return op.name == "MatMul" || op.name.find("Convolution") != std::string_view::npos; },
-        {data, constant()});
+    return op_if([](const ir::Op& op) { return op.name == "MatMul" || op.name.contains("Convolution"); },
+                 {data, constant()});
   };
   static const Rules rules{
       {"scaled weights", product({}), scaled_weights},

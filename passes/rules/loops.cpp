@@ -11,7 +11,7 @@ namespace {
 Value appended_item(Value list, Value next, const Values& results) {
   const Node& concat = *next.node;
   if (!concat.is("Concat") || concat.inputs.size() != 2 || concat.inputs[0] != list || !has_one_use(list)) return {};
-  if (!next.output().uses.empty() || std::ranges::count(results, next) != 1 || std::ranges::count(results, list) != 0)
+  if (!next.output().uses.empty() || std::ranges::count(results, next) != 1 || std::ranges::contains(results, list))
     return {};
   const bool fits = ir::normalize_axis(concat.attributes.integer("axis"), rank_of(next)) == 0 &&
                     dims_of(concat.inputs[1])[0].is_static();

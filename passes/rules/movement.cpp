@@ -43,7 +43,7 @@ Replacement split_before_transpose(Match& m) {
   if (std::ranges::any_of(groups, [](const AxisGroup& group) { return group.from.size() != 1; })) return {};
   std::ranges::sort(groups, {}, [&](const AxisGroup& group) { return (*order)[group.from.front()]; });
   Ints layout;
-  for (const AxisGroup& group : groups) layout.insert(layout.end(), group.to.begin(), group.to.end());
+  for (const AxisGroup& group : groups) layout.append_range(group.to);
   const Value split = simple_reshape(m.graph, x, picked(dims, layout));
   return split ? transpose(m.graph, split, inverse(layout)) : Value{};
 }
@@ -104,7 +104,7 @@ Replacement flat_concat(Match& m) {
   for (const Value input : m.root.inputs) {
     const Node& inner = *input.node;
     if (inner.is("Concat") && has_one_use(input) && concat_axis(inner) == axis && inner.inputs.size() <= most_spliced) {
-      parts.insert(parts.end(), inner.inputs.begin(), inner.inputs.end());
+      parts.append_range(inner.inputs);
       m.absorbed.push_back(&inner);
     } else if (!dims_of(input)[axis].is(0)) {
       parts.push_back(input);

@@ -11,10 +11,14 @@ add_library(tannin_cpu_shared OBJECT ${sources})
 tannin_expose_folder(tannin_cpu_shared)
 set_target_properties(tannin_cpu_shared PROPERTIES CXX_VISIBILITY_PRESET hidden)
 target_link_libraries(tannin_cpu_shared PUBLIC tannin_runtime_headers TBB::tbb)
+target_precompile_headers(tannin_cpu_shared PRIVATE ${tannin_common_headers})
 
 # GCC only interleaves independent chains of instructions if it schedules before it allocates registers.
 set_source_files_properties(simd/formulas.cpp simd/softmax.cpp PROPERTIES COMPILE_OPTIONS
                             "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
+
+# Where it allocates each loop's registers apart, GCC spills an input of this one's though some are free.
+set_source_files_properties(simd/planar.cpp PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fira-region=one>)
 
 tannin_plugin(cpu SOURCES selector/selector.cpp)
 

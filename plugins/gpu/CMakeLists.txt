@@ -1,6 +1,7 @@
 find_package(OpenCL REQUIRED)
 
 tannin_plugin(gpu LINKS OpenCL::OpenCL Threads::Threads)
+target_precompile_headers(tannin_gpu PRIVATE ${tannin_common_headers})
 # A later call than 1.2's is made only where an extension promises it.
 target_compile_definitions(tannin_gpu PRIVATE CL_TARGET_OPENCL_VERSION=200 CL_USE_DEPRECATED_OPENCL_1_2_APIS)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "system/error.hpp"
 #include "system/text.hpp"
@@ -43,7 +44,7 @@ std::vector<MatrixUnit> own_units(const Hardware& hardware, const MatrixUnit& bl
 
 }  // namespace
 
-std::string_view MatrixUnit::name() const { return names[static_cast<size_t>(kind)]; }
+std::string_view MatrixUnit::name() const { return names[std::to_underlying(kind)]; }
 
 std::string MatrixUnit::label() const { return (is_emulated ? "emulated " : "") + lower_case(name()); }
 

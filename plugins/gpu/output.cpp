@@ -72,7 +72,7 @@ void Output::find_runs(const ir::Node& node) {
   for (int64_t axis = 0; axis < rank - 1; ++axis) {
     if (full[axis].is(1)) continue;
     const std::vector<Reach> reaches = reaches_along(axis);
-    if (reaches != previous || std::ranges::count(reaches, Reach::unknown) > 0) {
+    if (reaches != previous || std::ranges::contains(reaches, Reach::unknown)) {
       append(reaches);
       run_ends_.emplace_back();
     }

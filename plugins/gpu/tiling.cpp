@@ -113,7 +113,7 @@ std::vector<Tile> tiles_for(const Hardware& hardware, const MatrixUnit& unit, co
     const GemmSizes sizes{nearest_within(bounds.problems, 1), nearest_within(bounds.m, rows),
                           nearest_within(bounds.n, 512), nearest_within(bounds.k, 512)};
     const Tile tile = choose_tiling(hardware, all, sizes).tile;
-    if (std::ranges::count(wanted, tile) == 0) wanted.push_back(tile);
+    if (!std::ranges::contains(wanted, tile)) wanted.push_back(tile);
   }
   return wanted;
 }

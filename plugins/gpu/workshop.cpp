@@ -21,7 +21,7 @@ Workshop::Workshop(Context& context, runtime::Settings settings, const std::opti
 std::shared_ptr<const Program> Workshop::order(const Source& source) {
   std::shared_ptr<Program> program = context_.programs().find(source);
   const std::scoped_lock lock(mutex_);
-  if (std::ranges::count(programs_, program) == 0) programs_.push_back(program);
+  if (!std::ranges::contains(programs_, program)) programs_.push_back(program);
   return program;
 }
 
@@ -74,7 +74,7 @@ void Workshop::build(ProgramList& built) {
       built.push_back(programs[i]);
     } catch (const Exception& error) {
       const auto covers = [&](const Fallback& fallback) {
-        return std::ranges::count(fallback.programs, programs[i]) > 0;
+        return std::ranges::contains(fallback.programs, programs[i]);
       };
       if (std::ranges::none_of(fallbacks, covers)) throw;
       notify(fmt::format("A layer runs more slowly, without the matrix unit. {}", error.what()));

@@ -45,7 +45,7 @@ Layout::Layout(const std::string& text) {
   }
 }
 
-bool Layout::has_name(const std::string& name) const { return std::ranges::count(names_, canonical_name(name)) != 0; }
+bool Layout::has_name(const std::string& name) const { return std::ranges::contains(names_, canonical_name(name)); }
 
 int64_t Layout::get_index_by_name(const std::string& name) const {
   const auto found = std::ranges::find(names_, canonical_name(name));

@@ -168,7 +168,7 @@ AnyMap with_old_keys(AnyMap settings) {
 /// The fewest insertions, deletions and changes of a character that turn one text into the other.
 size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<size_t> costs(b.size() + 1);
-  std::iota(costs.begin(), costs.end(), 0);
+  std::ranges::iota(costs, 0);
   for (const char c : a) {
     size_t diagonal = costs[0]++;
     for (size_t j = 0; j < b.size(); ++j) {

@@ -8,7 +8,7 @@ namespace tannin::runtime {
 
 void Loans::offer(Backend& backend, const Plan& plan, int slot, const Tensor& tensor, bool is_written) {
   const std::optional<int> block = plan.block_filled_by(slot, is_written ? Home::arena : Home::outside);
-  const bool stands_in = block && std::ranges::count(stand_ins_, *block, &Plan::StandIn::block) == 0;
+  const bool stands_in = block && !std::ranges::contains(stand_ins_, *block, &Plan::StandIn::block);
   const ir::DeviceMemory* remote = tensor.remote_memory();
   if (tensor.get_size() == 0 || (!stands_in && remote == nullptr)) return;
   std::unique_ptr<Buffer> buffer = backend.wrap(tensor, is_written);

@@ -62,7 +62,7 @@ Peak peak_of(std::span<const Lifetime> blocks) {
 
 ArenaLayout plan_memory(std::span<const Lifetime> blocks, size_t largest_buffer) {
   std::vector<size_t> order(blocks.size());
-  std::iota(order.begin(), order.end(), 0);
+  std::ranges::iota(order, 0);
   std::ranges::stable_sort(order, std::greater{}, [&](size_t index) { return blocks[index].bytes; });
   ArenaLayout best = place_in_order(blocks, order, largest_buffer);
   if (best.buffer_bytes.size() != 1) return best;

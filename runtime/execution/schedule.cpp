@@ -76,7 +76,7 @@ class Scheduler {
   void trace_contents(const Node& node) {
     Assignment& assignment = of(node);
     const auto is_light = [&](Value input) { return follows_from_shapes_[input.node->id] || is_small(input.fact()); };
-    if (std::ranges::count(assignment.is_planned_from, true) > 0 && is_computable(node) &&
+    if (std::ranges::contains(assignment.is_planned_from, true) && is_computable(node) &&
         std::ranges::all_of(node.inputs, is_light)) {
       assignment.placement = Placement::inferred;
     }

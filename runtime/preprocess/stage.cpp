@@ -38,7 +38,7 @@ std::string_view name_of(ColorFormat format) {
 
 std::vector<std::string> axis_names(const Layout& layout, size_t usual_rank) {
   const std::string text = layout.to_string();
-  const bool is_open = text.find("...") != std::string::npos;
+  const bool is_open = text.contains("...");
   return layout.names_for_rank(is_open ? usual_rank : std::ranges::count(text, ',') + (text == "[]" ? 0 : 1));
 }
 
@@ -49,7 +49,7 @@ Ints match_axes(const std::vector<std::string>& from, const std::vector<std::str
       for (size_t j = 0; j < from.size() && sources[i] < 0; ++j) {
         const bool has_blank = from[j] == "?" || to[i] == "?";
         const bool fits = by_name ? !has_blank && from[j] == to[i] : has_blank;
-        if (fits && std::ranges::count(sources, j) == 0) sources[i] = static_cast<int64_t>(j);
+        if (fits && !std::ranges::contains(sources, j)) sources[i] = static_cast<int64_t>(j);
       }
     }
   }
@@ -99,7 +99,7 @@ void Stage::convert_layout(const Layout& wanted) {
     for (int64_t i = 0; i < std::ssize(sources); ++i) sources[i] < 0 ? added.push_back(i) : order.push_back(sources[i]);
     const int64_t kept = std::ssize(order);
     for (int64_t i = 0; i < x.rank(); ++i) {
-      if (std::ranges::count(sources, i) != 0) continue;
+      if (std::ranges::contains(sources, i)) continue;
       require(x.dims()[i].is(1), "The layout {} has no place for axis {} of {}.", target, names[i], layout);
       order.push_back(i);
     }
@@ -158,7 +158,7 @@ void Stage::convert_color(ColorFormat format) {
 void Stage::normalize(std::string_view op, const std::vector<float>& values) {
   Term& x = tensor();
   require(x.type().is_real(), "It needs floats, not {}. Call convert_element_type(element::f32) first.", x.type());
-  require(op != "Divide" || std::ranges::count(values, 0) == 0, "It divides by its values, so none may be 0.");
+  require(op != "Divide" || !std::ranges::contains(values, 0), "It divides by its values, so none may be 0.");
   if (values.size() == 1) {
     x = x.apply(op, {x.like(values[0])});
     return;
@@ -185,7 +185,7 @@ void Stage::resize(preprocess::ResizeAlgorithm algorithm, Ints sizes) {
   // Devices resize the last two axes of NCHW; where the data is NHWC already, the transposes cancel.
   Ints order = ir::ints_between(0, tensor().rank());
   std::erase_if(order, [&](int64_t i) { return i == axes[0] || i == axes[1]; });
-  order.insert(order.end(), axes.begin(), axes.end());
+  order.append_range(axes);
   Ints back(order.size());
   for (int64_t i = 0; i < std::ssize(order); ++i) back[order[i]] = i;
   const bool is_in_order = std::ranges::is_sorted(order);

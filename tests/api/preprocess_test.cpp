@@ -91,7 +91,7 @@ TEST_F(Preprocess, AllYuvFormatsGiveTheSameColours) {
   const Reals y{81, 81, 41, 41, 81, 81, 41, 41};
   const auto after_y = [&](const Reals& chroma) {
     Reals frame = y;
-    frame.insert(frame.end(), chroma.begin(), chroma.end());
+    frame.append_range(chroma);
     return frame;
   };
   for (const auto& [format, planes] :

@@ -107,7 +107,7 @@ TEST(Properties, AnExportHasNoSayInThoseOfTheMachine) {
 class Gpu : public testing::Test {
  protected:
   void SetUp() override {
-    if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "There is no OpenCL device.";
+    if (!std::ranges::contains(device_names(), "GPU")) GTEST_SKIP() << "There is no OpenCL device.";
   }
 
   uint64_t bytes() const {

@@ -75,7 +75,7 @@ class Draw {
 };
 
 inline ir::Ints joined(ir::Ints first, const ir::Ints& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append_range(second);
   return first;
 }
 

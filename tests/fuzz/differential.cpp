@@ -188,7 +188,7 @@ std::string fault_of(const Case& c, Census& census) {
       census["outputs excused"] += excused;
     }
     // Winograd spreads a special value over its tile; specials_test.cpp bounds that.
-    if (c.is_smooth() && lower_case(became).find("winograd") == std::string::npos)
+    if (c.is_smooth() && !lower_case(became).contains("winograd"))
       plant_special(c.special, c.genes.seed, random.graph, runner, random.runs[0]);
     require(std::ranges::equal(runner.run(random.runs[0]), first, has_same_bits), "a second run gives other bits");
     ++census["graphs"];

@@ -21,7 +21,7 @@ TEST(RandomGraphs, Toy) { try_graphs("TOY", 600); }
 
 // A driver builds programs for each graph, so it gets few.
 TEST(RandomGraphs, Gpu) {
-  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "This machine has no OpenCL device.";
+  if (!std::ranges::contains(device_names(), "GPU")) GTEST_SKIP() << "This machine has no OpenCL device.";
   try_graphs("GPU", 12);
 }
 

@@ -151,7 +151,7 @@ TEST_F(GpuDriver, EachCallMayFailWithoutAWrongAnswerOrALeak) {
 TEST_F(GpuDriver, AStandInSaysThatItIsOneAndWhy) {
   const auto device = runtime::find_device("GPU");
   const auto name = device->properties().at("FULL_DEVICE_NAME").as<std::string>();
-  EXPECT_EQ(name.find("not a GPU") != std::string::npos, device->is_stand_in());
+  EXPECT_EQ(name.contains("not a GPU"), device->is_stand_in());
   EXPECT_EQ(device->properties().contains("GPU_STAND_IN_REASON"), device->is_stand_in());
 }
 

@@ -197,7 +197,7 @@ TEST_F(Gpu, LargeConvolutionsUseWinogradUnlessAccuracyIsAskedFor) {
   const Term y = convolve(trial.input({any, 129, any, any}), "Convolution", weights, {{"pads_begin", Ints{0, 2}}}, 1);
   trial.output((y + trial.weights({126, 1, 1})).apply("Relu"));
   const auto uses_winograd = [](Runner& runner) {
-    return std::ranges::count(runner.executor().profile(), "winograd", &runtime::StepProfile::algorithm) > 0;
+    return std::ranges::contains(runner.executor().profile(), "winograd", &runtime::StepProfile::algorithm);
   };
   const Tensor image = random_tensor(element::f32, {1, 129, 16, 14}, 1);
   const Tensor answer = run(trial.graph, "REFERENCE", {image})[0];

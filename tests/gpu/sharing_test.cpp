@@ -83,7 +83,7 @@ TEST_F(GpuSharing, RemoteTensorsServeWhereTheHostNeedsOrMakesTheValues) {
     inputs[i].copy_to(request.get_input_tensor(i));
   }
   for (size_t i = 0; i < 5; ++i) {
-    const PartialShape& shape = model->output(i).get_partial_shape();
+    const PartialShape shape = model->output(i).get_partial_shape();
     request.set_output_tensor(
         i, context.create_tensor(model->output(i).get_element_type(), shape.is_static() ? shape.to_shape() : Shape{4}));
   }

@@ -150,7 +150,7 @@ TEST(DamagedOps, AGruKeepsANaN) {
 TEST(DamagedOps, Cpu) { try_damage("CPU", 8000); }
 
 TEST(DamagedOps, Gpu) {
-  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "This machine has no OpenCL device.";
+  if (!std::ranges::contains(device_names(), "GPU")) GTEST_SKIP() << "This machine has no OpenCL device.";
   try_damage("GPU", 24);
 }
 

@@ -119,7 +119,7 @@ TEST(OpTable, EveryOnnxOpHasACase) {
   }
   // These are in tests/frontend: their answers are random, or they need more than one node.
   const auto is_elsewhere = [](const std::string& name) {
-    return name.starts_with("Random") || name == "Bernoulli" || name.find("Sequence") != std::string::npos;
+    return name.starts_with("Random") || name == "Bernoulli" || name.contains("Sequence");
   };
   for (const std::string& name : frontend::onnx::translator_names()) {
     EXPECT_TRUE(covered.contains(name) || is_elsewhere(name)) << name;
@@ -132,7 +132,7 @@ TEST(OpTable, EveryOpThatAFileMayHoldHasACase) {
     if (op_case.is_onnx) continue;
     const ir::Graph graph = op_case.graph(false);
     for (const auto& node : graph.nodes()) {
-      if (node->name.find('/') == std::string::npos || node->is("Loop")) covered.insert(node->op->name);
+      if (!node->name.contains('/') || node->is("Loop")) covered.insert(node->op->name);
     }
   }
   for (const ir::Op& op : ir::all_ops()) EXPECT_TRUE(op.is_internal || covered.contains(op.name)) << op.name;

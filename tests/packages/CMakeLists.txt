@@ -1,5 +1,5 @@
 # A user's project, which gets Tannin from a git URL or from an installed package.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(TanninUser LANGUAGES CXX)
 
 if(TANNIN_URL)

@@ -117,7 +117,7 @@ Term Grower::convolution(const Term& x) {
                            {"pads_end", is_usual ? before : each(axes, 0, 2)}};
   while (outputs > 1 && !is_affordable(x, outputs * ir::product(kernel))) outputs /= 2;
   Ints sizes = is_transposed ? Ints{inputs, outputs} : Ints{outputs, inputs};
-  sizes.insert(sizes.end(), kernel.begin(), kernel.end());
+  sizes.append_range(kernel);
   if (groups > 1) sizes.insert(sizes.begin(), groups);
   const Term weights = matrix(sizes, is_transposed && groups == 1 ? 1 : 0, inputs * ir::product(kernel));
   const std::string op =

@@ -145,7 +145,7 @@ class ToyBackend final : public Backend {
     return node.op->decompose == nullptr && !toy_.declined.contains(node.op->name);
   }
   bool supports_epilogue(const ir::Node& node, const ir::Chain& /*epilogue*/) const override {
-    return node.is("MatMul") || node.is("Normalize") || node.op->name.find("Convolution") != std::string_view::npos;
+    return node.is("MatMul") || node.is("Normalize") || node.op->name.contains("Convolution");
   }
 
   Kernels create(std::span<const ir::Node* const> nodes) override {

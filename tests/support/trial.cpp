@@ -59,12 +59,12 @@ testing::AssertionResult Trial::matches_on(const std::vector<Tensor>& inputs, do
 }
 
 testing::AssertionResult Trial::used(std::string_view words) const {
-  const auto has_words = [&](const std::string& name) { return name.find(words) != std::string::npos; };
+  const auto has_words = [&](const std::string& name) { return name.contains(words); };
   return testing::AssertionResult(std::ranges::any_of(algorithms_, has_words)) << "it used " << join(algorithms_, "; ");
 }
 
 void Gpu::SetUp() {
-  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "This machine has no OpenCL device.";
+  if (!std::ranges::contains(device_names(), "GPU")) GTEST_SKIP() << "This machine has no OpenCL device.";
 }
 
 }  // namespace tannin::test

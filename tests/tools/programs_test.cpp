@@ -328,7 +328,7 @@ TEST_F(Programs, TheSamplesChangeShapeAndPrecision) {
 }
 
 TEST_F(Programs, TheMemorySampleGetsAllOfItBack) {
-  if (std::ranges::count(device_names(), "GPU") == 0) GTEST_SKIP() << "There is no OpenCL device.";
+  if (!std::ranges::contains(device_names(), "GPU")) GTEST_SKIP() << "There is no OpenCL device.";
   EXPECT_THAT(output_of("gpu_memory $M"), ContainsRegex("start: 0 bytes\nCompiled: [1-9].*Released: 0 bytes"));
 }
 

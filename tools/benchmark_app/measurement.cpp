@@ -119,7 +119,7 @@ class Pool {
 
 std::vector<float> Measurement::all_latencies() const {
   std::vector<float> all;
-  for (const auto& of_set : latencies) all.insert(all.end(), of_set.begin(), of_set.end());
+  for (const auto& of_set : latencies) all.append_range(of_set);
   return all;
 }
 

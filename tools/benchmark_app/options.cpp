@@ -16,7 +16,7 @@ void add_to_section(AnyMap& properties, const std::string& device, const std::st
 
 /// The value may be a list for several devices, as in CPU:2,GPU:4.
 void set_by_device(AnyMap& properties, const std::string& key, const std::string& value) {
-  if (key == cache_dir || value.find(':') == std::string::npos) {
+  if (key == cache_dir || !value.contains(':')) {
     properties.emplace(key, value);
     return;
   }

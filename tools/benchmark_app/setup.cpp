@@ -71,7 +71,7 @@ void apply_processing(const std::shared_ptr<Model>& model, const Options& option
 void apply_layouts(Model& model, const Options& options) {
   const ParameterVector& parameters = model.get_parameters();
   for (const auto& [position, names] : at("-layout", [&] { return group_by_input(model, options.layout); })) {
-    const std::string text = names.find(',') == std::string::npos ? names : "[" + names + "]";
+    const std::string text = !names.contains(',') ? names : "[" + names + "]";
     at("-layout", [&node = *parameters[position], &text] { node.set_layout(text); });
   }
   for (const auto& parameter : parameters) {

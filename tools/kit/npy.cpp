@@ -104,7 +104,7 @@ void write_npy(const std::filesystem::path& path, const Tensor& tensor) {
     std::copy_n(tensor.data<bfloat16>(), tensor.get_size(), wide.data<float>());
     return write_npy(path, wide);
   }
-  if (std::ranges::count(types, type) == 0) {
+  if (!std::ranges::contains(types, type)) {
     refuse("Cannot write {}: NumPy has no type for {}.", path.string(), type.get_type_name());
   }
   std::string sizes;

@@ -50,7 +50,7 @@ class AttentionJob final : public Job {
  private:
   void add_lone_queries() {
     keys_.resize(a_.keys);
-    std::iota(keys_.begin(), keys_.end(), 0);
+    std::ranges::iota(keys_, 0);
     add_loop(ir::product(a_.batch) * a_.heads * a_.queries,
              100 + a_.keys * (2.0 + vectors_in(a_.depth + a_.value_depth)), a_.keys,
              [this](Range items, float* scratch) {

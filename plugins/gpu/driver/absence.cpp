@@ -87,7 +87,7 @@ bool check_cards(const fs::path& root, const std::string& libraries, Findings& f
     if (maker == std::end(makers) || !first_line_of(card / "class").starts_with("0x03")) continue;
     has_card = true;
     const std::string place = fmt::format("The {} card at PCI address {}", maker->name, card.filename().string());
-    const auto is_listed = [&](std::string_view part) { return libraries.find(part) != std::string::npos; };
+    const auto is_listed = [&](std::string_view part) { return libraries.contains(part); };
     if (std::error_code ignored; !fs::exists(card / "driver", ignored)) {
       findings.push_back(fmt::format("{} has no kernel driver. Install {}'s driver and restart.", place, maker->name));
     } else if (std::ranges::none_of(maker->libraries, is_listed)) {

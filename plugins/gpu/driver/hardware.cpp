@@ -83,7 +83,7 @@ Hardware::Hardware(cl_platform_id platform, cl_device_id device)
 }
 
 bool Hardware::has(std::string_view extension) const {
-  return std::ranges::count(split(extensions, ' '), extension) > 0;
+  return std::ranges::contains(split(extensions, ' '), extension);
 }
 
 std::string Hardware::uuid() const {

@@ -42,7 +42,7 @@ class Arguments {
   template <typename Item>
   void add(const Item& item) {
     if constexpr (std::is_same_v<Item, Arguments>) {
-      list_.insert(list_.end(), item.list_.begin(), item.list_.end());
+      list_.append_range(item.list_);
     } else if constexpr (std::is_convertible_v<const Item&, Memory>) {
       list_.emplace_back(Memory(item));
     } else if constexpr (std::is_integral_v<Item>) {

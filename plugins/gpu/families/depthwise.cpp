@@ -12,7 +12,7 @@ constexpr int64_t pixels_sharing_a_line = 4;
 /// As [tap][channel].
 Packing packing_of(const ir::Convolution& c) {
   Packing packing{.outputs = c.groups, .outputs_first = true, .taps = std::vector<int>(narrow(c.taps()))};
-  std::iota(packing.taps.begin(), packing.taps.end(), 0);
+  std::ranges::iota(packing.taps, 0);
   return packing;
 }
 

@@ -27,7 +27,7 @@ class GridSampleKernel final : public FusedKernel {
     const runtime::View& x = *operands.inputs[0];
     const runtime::View& grid = *operands.inputs[1];
     std::array<int64_t, 3> space{1, 1, 1};
-    std::copy_backward(x.sizes.begin() + 1, x.sizes.end() - 1, space.end());
+    for (size_t axis = 1; axis + 1 < x.sizes.size(); ++axis) space.at(axis + 4 - x.sizes.size()) = x.sizes[axis];
     const Divisor points = divisor(grid.count() / grid.row_length() / grid.sizes[0]);
     task.describe("grid sample");
     task.launch(

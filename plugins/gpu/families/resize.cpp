@@ -20,7 +20,7 @@ class ResizeKernel final : public FusedKernel {
     if (operands.call.node().channels_last) std::rotate(filters.begin() + 1, filters.begin() + 2, filters.end());
     const runtime::View& x = *operands.inputs[0];
     ir::Ints padded = x.sizes;
-    padded.back() = x.row_stride;
+    padded.at(padded.size() - 1) = x.row_stride;
     const ir::Ints strides = ir::dense_strides(padded);
 
     Arguments arguments;
@@ -33,8 +33,8 @@ class ResizeKernel final : public FusedKernel {
       arguments.add(Filter{divisor(operands.outputs[0]->sizes[axis]), narrow(strides[axis]),
                            filter ? narrow(filter->taps) : 0, narrow(std::ssize(indices))});
       if (!filter) continue;
-      indices.insert(indices.end(), filter->indices.begin(), filter->indices.end());
-      weights.insert(weights.end(), filter->weights.begin(), filter->weights.end());
+      indices.append_range(filter->indices);
+      weights.append_range(filter->weights);
       taps *= static_cast<double>(filter->taps);
     }
     task.describe("resize");
