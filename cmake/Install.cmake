@@ -30,8 +30,10 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 file(RELATIVE_PATH bin_to_lib /${CMAKE_INSTALL_BINDIR} /${CMAKE_INSTALL_LIBDIR})
-set_target_properties(tannin ${products} ${samples} PROPERTIES INSTALL_RPATH
-                      "$ORIGIN/${bin_to_lib};$ORIGIN;$ORIGIN/${bin_to_lib}/tannin;$ORIGIN/tannin")
+# One search path serves the build tree too. To leave room for a second, CMake would pad it with empty entries, which
+# make the loader take libraries from the current folder.
+set_target_properties(tannin ${products} ${samples} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
+                      INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN;$ORIGIN/${bin_to_lib}/tannin;$ORIGIN/tannin;$ORIGIN/../lib")
 # The older kind of search path also serves the libraries that those in the tarball need in turn.
 foreach(product IN LISTS products)
   target_link_options(${product} PRIVATE $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:LINKER:--disable-new-dtags>)

@@ -290,6 +290,13 @@ TEST_F(Programs, WithoutAnOpenClLoaderTheCpuWorksAndTheGpuSaysWhy) {
   EXPECT_THAT(output_of("bin/benchmark_app -m $M -niter 1 -d AUTO:GPU,CPU"), mentions("Devices: [ CPU ]"));
 }
 
+// A model from a stranger may come with anything beside it.
+TEST_F(Programs, TakeNoLibraryFromTheCurrentFolder) {
+  ASSERT_EQ(run("touch $(ldd '" BUILD_FOLDER "'/lib/*.so | awk '/=>/ { print $1 }')"), 0);
+  EXPECT_THAT(output_of("benchmark_app -m $M -niter 1"), mentions("Throughput"));
+  EXPECT_THAT(output_of("classify $M $D/2.png"), mentions("class 2: 0.9"));
+}
+
 TEST_F(Programs, TheSamplesReadDigits) {
   for (int digit = 0; digit < 10; ++digit) {
     EXPECT_THAT(output_of(fmt::format("classify $M $D/{}.png", digit)), mentions(fmt::format("class {}: 0.9", digit)));
