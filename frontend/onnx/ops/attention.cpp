@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "frontend/onnx/ops/quantization.hpp"
 #include "frontend/onnx/scope.hpp"
 #include "system/error.hpp"
 
@@ -196,11 +197,7 @@ Terms float_attention(S s) {
 
 // (x, weights, bias, their two scales, mask, their two zero points, past)
 Terms quantized_attention(S s) {
-  const auto centred = [&](int input, const Ints& sizes) {
-    const Term codes = s[input].to(element::f32);
-    return s.has(6 + input) ? codes - s[6 + input].to(element::f32).viewed(sizes) : codes;
-  };
-  const Term product = centred(0, {}).matmul(centred(1, {-1})) * (s[3] * s[4]).to(element::f32);
+  const Term product = centred_product(s[0], s.optional(6), s[1], s.optional(7)) * (s[3] * s[4]).to(element::f32);
   return projected_attention(s, product.to(s[3].type()), s.optional(5), s.optional(8), {});
 }
 

@@ -1,5 +1,7 @@
 // Quantized ops, as their arithmetic on real numbers.
 
+#include "frontend/onnx/ops/quantization.hpp"
+
 #include "frontend/assembly.hpp"
 #include "frontend/onnx/ops/windows.hpp"
 #include "system/error.hpp"
@@ -85,9 +87,7 @@ Terms quantize_dynamically(const Term& x) {
 }
 
 // Sums of products of bytes are exact in f32 only up to 2^24, so they are computed in i32.
-Term integer_matmul(S s) {
-  return centred(s[0], s.optional(2), -2, element::i32).matmul(centred(s[1], s.optional(3), -1, element::i32));
-}
+Term integer_matmul(S s) { return centred_product(s[0], s.optional(2), s[1], s.optional(3), element::i32); }
 
 Term integer_convolution(S s) {
   return convolution(s, centred(s[0], s.optional(2), 1, element::i32), centred(s[1], s.optional(3), 0, element::i32),
@@ -145,15 +145,14 @@ Terms lstm_on_codes(S s) {
 
 // (a, b, a's scale, b's scale, a's zero, b's zero, bias)
 Term integer_matmul_to_float(S s) {
-  const Term y =
-      centred(s[0], s.optional(4), -2).matmul(centred(s[1], s.optional(5), -1)) * (s[2] * s[3]).to(element::f32);
+  const Term y = centred_product(s[0], s.optional(4), s[1], s.optional(5)) * (s[2] * s[3]).to(element::f32);
   return s.has(6) ? y.to(s[2].type()) + s[6] : y.to(s[2].type());
 }
 
 // (a, b, b's scale, b's zero, bias)
 Term dynamically_quantized_matmul(S s) {
   const Terms a = quantize_dynamically(s[0]);
-  const Term y = centred(a[0], a[2], 0).matmul(centred(s[1], s.optional(3), -1)) * (a[1] * s[2]);
+  const Term y = centred_product(a[0], a[2], s[1], s.optional(3)) * (a[1] * s[2]);
   return s.has(4) ? y + s[4] : y;
 }
 
@@ -227,4 +226,9 @@ const Translators rows{
 };
 
 }  // namespace
+
+Term centred_product(const Term& a, const Term& a_zero, const Term& b, const Term& b_zero, element::Type type) {
+  return centred(a, a_zero, -2, type).matmul(centred(b, b_zero, -1, type));
+}
+
 }  // namespace tannin::frontend::onnx
