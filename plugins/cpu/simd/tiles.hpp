@@ -61,6 +61,9 @@ HWY_INLINE void accumulate(Vector (&sums)[Rows][Vectors], const Gemm& g, int64_t
       TANNIN_UNROLL
       for (int r = 1; r < Rows; ++r) a[r] = a[r - 1] + g.a_stride;
     }
+    // Rows that lie whole pages apart share one set of L1. With the next tile's, they would pass the eight ways that
+    // most processors with 16 registers have.
+    if (registers == 16 && to_next * int{sizeof(float)} % (Rows * 4096) == 0) to_next = 0;
     for (int64_t k = 0; k != end;) {
       TANNIN_UNROLL
       for (int r = 0; r < Rows; ++r) __builtin_prefetch(a[r] + k + to_next);
