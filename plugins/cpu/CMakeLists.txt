@@ -40,8 +40,11 @@ function(tannin_instruction_set name)
 endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  tannin_instruction_set(avx512 -march=x86-64-v4 -mprfchw)
-  tannin_instruction_set(avx2 -march=x86-64-v3 -mprfchw)
+  # ThreadSanitizer does not see accesses of more than 16 bytes, so a race between wider vectors would pass.
+  if(NOT TANNIN_SANITIZE STREQUAL "thread")
+    tannin_instruction_set(avx512 -march=x86-64-v4 -mprfchw)
+    tannin_instruction_set(avx2 -march=x86-64-v3 -mprfchw)
+  endif()
   tannin_instruction_set(sse4 -march=x86-64-v2)
 elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL "aarch64")
   # Highway 1.0 marks all its functions as needing crypto. No kernel uses it, so a processor may lack it.
