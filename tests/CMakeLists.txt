@@ -40,8 +40,11 @@ target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DI
 target_compile_definitions(api_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 
 target_link_libraries(tools_tests PRIVATE tool_kit)
+# A program that links a sanitized library needs the same compiler and sanitizer.
+get_directory_property(sanitizer LINK_OPTIONS)
+set(toolchain "-G '${CMAKE_GENERATOR}' -DCMAKE_CXX_COMPILER='${CMAKE_CXX_COMPILER}' -DCMAKE_CXX_FLAGS='${CMAKE_CXX_FLAGS} ${sanitizer}'")
 target_compile_definitions(tools_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
-                                               CMAKE_PROGRAM="${CMAKE_COMMAND}" GENERATOR="${CMAKE_GENERATOR}")
+                                               CMAKE_PROGRAM="${CMAKE_COMMAND}" TOOLCHAIN="${toolchain}")
 add_dependencies(tools_tests programs)
 
 # The CPU's kernels are built for several instruction sets, of which a process uses one.
