@@ -109,9 +109,10 @@ class Finder {
       return false;
     }
     const size_t offset = outer.offset + rows.source.offset * type.size();
-    // The rows of every view of the part divide its count.
-    const int64_t alignment = std::gcd(has_one_row_length_[owner] ? row_length_of(fact(part)) : count, row_alignment_);
-    if (offset % (alignment * type.size()) != 0 || row_stride % alignment != 0) return false;
+    // Any view's rows divide the count. A body's parameter lies in another plan, which promises only so much for it.
+    const int64_t alignment = std::gcd(row_stride != 0 ? row_length : count, row_alignment_);
+    const int64_t whole_count = segment_.slots[outer.block].home == Home::held ? count_of(fact(outer.block)) : 0;
+    if (offset % (alignment * type.size()) != 0 || std::gcd(row_stride, whole_count) % alignment != 0) return false;
     move(owner, {outer.block, offset, row_stride});
     return true;
   }

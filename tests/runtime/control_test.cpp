@@ -56,6 +56,20 @@ TEST(If, EachRunTakesItsOwnBranch) {
       branching(s, {-1, 8}), {{x, count(1)}, {x, count(0)}, {tensors_of({{0, 8}})[0], count(0)}, {x, count(1)}}));
 }
 
+// A slice may lie inside its input, where a GPU's kernels still need rows of 8 to start on 8 elements.
+TEST(If, ABranchMayRegroupOrCutASlice) {
+  for (const auto& [width, first, last] : {std::array<int64_t, 3>{3, 1, 9}, {4, 1, 4}}) {
+    Sketch branch;
+    const Term elements = branch.input({last - first, width}).viewed({-1});
+    const auto both = body(branch, {(width == 3 ? elements : elements.slice(0, 0, 8)).viewed({-1, 8}).apply("Exp")});
+    Sketch s;
+    const Term rows = s.input({10, width}).apply("Softmax", {}, {{"axis", int64_t{1}}}).slice(0, first, last);
+    const Term condition = s.input({}, element::i64).to(element::boolean);
+    const Terms outputs = condition.apply_all("If", {rows}, {{"then_body", both}, {"else_body", both}}, 1);
+    EXPECT_TRUE(runs_alike_everywhere(s.giving(outputs), {{tensors_of({{10, width}})[0], count(1)}}));
+  }
+}
+
 TEST(If, ABranchThatCannotWorkFailsOnlyWhenItIsTaken) {
   Sketch s;
   Toy toy;

@@ -61,7 +61,6 @@ INLINE Problem problem_at(int index, OPERAND_PARAMETERS) {
 #endif
   problem.a = element_of_x(AT(x), group * inputs.value);
   problem.b = element_of_b(AT(w), (group * all_taps + phase.first_tap) * inputs.value * w_stride);
-
   problem.k = phase.taps * inputs.value;
   problem.first_column = group * outputs;
   return problem;

@@ -4,9 +4,8 @@
 // - Problem problem_at(index, OPERAND_ARGUMENTS): one product of the launch, with a, b, strides, k and first_column.
 // - Row row_at(problem, m) and Depth depth_at(problem, k): the halves of an address in A, each worked out once.
 // - x_stored4 fetch_a(problem, row, depth): A[m][k .. k + 3], and zeros past the end of k.
-// - bool a_has_runs(problem): whether A[m][8 i .. 8 i + 7] are always neighbours, or all zero. With A_HAS_RUNS they
-// are,
-//   and are aligned too.
+// - bool a_has_runs(problem): whether A[m][8 i .. 8 i + 7] are always neighbours, or all zero. A_HAS_RUNS
+//   promises that, and that they are aligned.
 // - bool is_in_a(problem, row, depth) and uint index_in_a(row, depth): whether A[m][k] is stored, and if so where.
 // - int output_row(problem, m): negative if the row is not wanted.
 
