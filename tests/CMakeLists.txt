@@ -39,6 +39,11 @@ endforeach()
 target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(api_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 
+# It replaces operator new, which ThreadSanitizer's C++ library defines too. Its malloc still sees every block.
+if(TANNIN_SANITIZE STREQUAL "thread")
+  target_link_options(faults_tests PRIVATE -fno-sanitize-link-c++-runtime)
+endif()
+
 target_link_libraries(tools_tests PRIVATE tool_kit)
 # A program that links a sanitized library needs the same compiler and sanitizer.
 get_directory_property(sanitizer LINK_OPTIONS)
