@@ -6,6 +6,9 @@ target_link_libraries(test_settings INTERFACE tannin fmt::fmt GTest::gmock_main)
 # Tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(test_settings INTERFACE -O0)
 
+# Some replace operator new, which ThreadSanitizer's C++ library defines too. Its malloc still sees every block.
+target_link_options(test_settings INTERFACE $<$<STREQUAL:${TANNIN_SANITIZE},thread>:-fno-sanitize-link-c++-runtime>)
+
 # Each folder is one program, <folder>_tests, and one ctest test. The code in support/ goes into all of them.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
 list(FILTER sources EXCLUDE REGEX "^(drop_in|readers)/")
@@ -38,11 +41,6 @@ endforeach()
 
 target_compile_definitions(ops_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
 target_compile_definitions(api_tests PRIVATE PROJECT_FOLDER="${PROJECT_SOURCE_DIR}")
-
-# It replaces operator new, which ThreadSanitizer's C++ library defines too. Its malloc still sees every block.
-if(TANNIN_SANITIZE STREQUAL "thread")
-  target_link_options(faults_tests PRIVATE -fno-sanitize-link-c++-runtime)
-endif()
 
 target_link_libraries(tools_tests PRIVATE tool_kit)
 # A program that links a sanitized library needs the same compiler and sanitizer.
