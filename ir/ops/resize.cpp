@@ -176,11 +176,12 @@ AxisFilter filter_of(const Method& method, const ResizedAxis& axis) {
   const bool picks = method.mode == Mode::nearest || length == filter.output;
   const double width = method.antialias ? std::max(1.0 / scale, 1.0) : 1;
   const double radius = width * (method.is_cubic() ? 2 : 1);
-  // The table is made before the memory limit is checked.
   const double taps = picks ? 1 : std::ceil(2 * radius);
   require(taps * static_cast<double>(filter.output) <= 0x1p28,
           "resizing an axis to {} elements takes {} taps for each; the limit is 2^28 in all", filter.output, taps);
   filter.taps = static_cast<int64_t>(taps);
+  filter.indices.reserve(filter.output * filter.taps);
+  filter.weights.reserve(filter.output * filter.taps);
 
   Reals weights(filter.taps);
   for (int64_t o = 0; o < filter.output; ++o) {

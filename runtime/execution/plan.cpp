@@ -22,11 +22,14 @@ Plan::Plan(const Routine& routine, const Segment& segment, std::span<const Share
     if (!segment.slots[slot].is_on_device) continue;
     routine.check_size(segment.slots[slot].value, *fact(slot), aliases_.lifetimes[slot].bytes);
   }
-  for (size_t position = 0; position < segment.steps.size(); ++position) {
-    if (segment.steps[position].kernel == nullptr) continue;
-    launches_[position] = before != nullptr && may_reuse(*before, position) ? before->launches_[position]
-                                                                            : prepare(position, is_rehearsal);
-  }
+  // A kernel's tables may be as large as its output, which has yet to be held against the limit.
+  with_working_memory(routine, [&] {
+    for (size_t position = 0; position < segment.steps.size(); ++position) {
+      if (segment.steps[position].kernel == nullptr) continue;
+      launches_[position] = before != nullptr && may_reuse(*before, position) ? before->launches_[position]
+                                                                              : prepare(position, is_rehearsal);
+    }
+  });
   lay_out();
 }
 

@@ -55,6 +55,16 @@ TEST(Limit, OnMemoryHoldsForAConstantThatIsNotFolded) {
   expect_quick_refusal(model({sizes, node("ConstantOfShape", {"n"}, {"c"}), node("Exp", {"c"}, {"y"})}), "TiB");
 }
 
+TEST(Limit, OnMemoryHoldsForTheTablesOfAKernel) {
+  const std::string sizes = node("Constant", {}, {"n"}, attribute("value_ints", number(8, 1) + number(8, 1 << 26)));
+  const std::string resize = node("Resize", {"x", "", "", "n"}, {"y"}, attribute("mode", field(4, "cubic")));
+  const auto compile = [&] {
+    Core().compile_model(Core().read_model(model({sizes, resize}, "", "", 20, {1, 3}), Tensor()), "CPU",
+                         memory_limit(16 << 20));
+  };
+  expect_quickly([&] { return error_of(compile); }, "MEMORY_LIMIT");
+}
+
 TEST(Limit, OnNestingInOnnx) { expect_quick_refusal(model({nested(40, node("Abs", {"x"}, {"y"}))}), "32 deep"); }
 
 TEST(Limit, OnNestingInAnIr) {
