@@ -8,6 +8,7 @@
 
 #include "tests/api/models.hpp"
 #include "tests/support/resident.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace tannin::test {
 namespace {
@@ -199,7 +200,8 @@ TEST_P(Memory, ReleasingGivesBackAllButWeightsAndState) {
   model.release_memory();
   EXPECT_EQ(held(model), held(model, "weights") + sizeof(float));
   EXPECT_EQ(held(model, "state"), sizeof(float));
-  if (GetParam() != "GPU") {
+  // ThreadSanitizer does not count mapped blocks.
+  if (GetParam() != "GPU" && !is_thread_sanitized) {
     EXPECT_GT(before - resident_bytes(), 15 * mebibyte);
   }
   request.infer();

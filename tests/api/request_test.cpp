@@ -6,6 +6,7 @@
 
 #include "runtime/api/turnstile.hpp"
 #include "tests/api/models.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace tannin::test {
 namespace {
@@ -157,6 +158,7 @@ TEST(Request, AnIdleOneUsesNoProcessorTime) {
 }
 
 TEST(Request, StillRunsInTheChildOfAFork) {
+  if (is_thread_sanitized) GTEST_SKIP() << "ThreadSanitizer lets no such child start a thread.";
   InferRequest request = request_for(doubling({1 << 20}));
   const auto doubles = [&](float value) {
     request.get_input_tensor().data<float>()[999999] = value;

@@ -8,6 +8,7 @@
 
 #include "tests/api/models.hpp"
 #include "tests/support/onnx_file.hpp"
+#include "tests/support/sanitizers.hpp"
 
 namespace tannin::test::onnx {
 namespace {
@@ -16,7 +17,8 @@ namespace {
 [[noreturn]] void print_within_caps(const std::function<std::string()>& outcome) {
   rlim_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
-  const rlimit time{5, 5}, memory{pages * getpagesize() + (1 << 30), RLIM_INFINITY};
+  constexpr rlim_t seconds = is_thread_sanitized ? 60 : 5;
+  const rlimit time{seconds, seconds}, memory{pages * getpagesize() + (1 << 30), RLIM_INFINITY};
   setrlimit(RLIMIT_CPU, &time);
   setrlimit(RLIMIT_AS, &memory);
   std::cerr << outcome();

@@ -121,7 +121,9 @@ TEST_F(GpuProcess, EvenAShortWaitForACardEndsIfTheWorkFailsOrStalls) {
     EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("reset or lost"));
     spy.event_state = CL_RUNNING;
     EXPECT_THAT(error_of([&] { trial.matches({{3, 4}}); }), mentions("stopped answering"));
+    spy.transfers = 0;
     EXPECT_THAT(error_of([&] { compile(trial.graph, "GPU"); }), mentions("stopped answering"));
+    EXPECT_EQ(spy.transfers, 0);
   });
 }
 

@@ -201,6 +201,8 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
 
 cl_int clGetEventInfo(cl_event event, cl_event_info name, size_t size, void* value, size_t* size_needed) {
   if (spy.event_state == CL_COMPLETE) return REAL(clGetEventInfo)(event, name, size, value, size_needed);
+  // A device that is truly lost touches no more memory.
+  REAL(clWaitForEvents)(1, &event);
   if (spy.event_state == CL_RUNNING) ++tannin::test::skipped_seconds;
   return answer(value, spy.event_state.load());
 }

@@ -97,12 +97,19 @@ BufferPointer Context::copy_of(std::span<const std::byte> contents, runtime::Pur
   return make_buffer(contents.size(), purpose, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, contents.data());
 }
 
+void Context::require_answering() const {
+  require(!shared_->is_stalled, "{} has stopped answering: it was lost, or its driver hangs. Start the program again.",
+          hardware().name);
+}
+
 void Context::write(const runtime::Buffer& buffer, const Box& box, const std::byte* source) const {
+  require_answering();
   check(copy(clEnqueueWriteBuffer, clEnqueueWriteBufferRect, transfers(), buffer, box, source), "copy to the device");
   finish(transfers());
 }
 
 void Context::read(const runtime::Buffer& buffer, const Box& box, std::byte* destination) const {
+  require_answering();
   check(copy(clEnqueueReadBuffer, clEnqueueReadBufferRect, transfers(), buffer, box, destination),
         "copy from the device");
   finish(transfers());
@@ -117,8 +124,7 @@ void Context::await(cl_event event, Wait wait) const {
     check(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, nullptr), "report progress");
     if (state <= CL_COMPLETE) break;
     if (waited > longest_wait && hardware().kind != Hardware::Kind::stand_in) shared_->is_stalled = true;
-    require(!shared_->is_stalled,
-            "{} has stopped answering: it was lost, or its driver hangs. Start the program again.", hardware().name);
+    require_answering();
     if (wait == Wait::eager && waited < longest_eager_wait) {
       spin();
     } else {

@@ -84,6 +84,8 @@ class Context {
   BufferPointer allocate(size_t bytes, runtime::Purpose purpose) const;
   /// A read-only copy of a little data, made without waiting for any queue.
   BufferPointer copy_of(std::span<const std::byte> contents, runtime::Purpose purpose) const;
+  /// Throws if the device has stalled. A copy that is queued then would outlive its memory, should the device wake.
+  void require_answering() const;
   /// These two copy, and wait.
   void write(const runtime::Buffer& buffer, const Box& box, const std::byte* source) const;
   void read(const runtime::Buffer& buffer, const Box& box, std::byte* destination) const;

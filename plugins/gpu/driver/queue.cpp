@@ -39,6 +39,7 @@ class Queue final : public runtime::Queue {
   }
 
   void write(const runtime::Buffer& buffer, size_t offset, std::span<const std::byte> source) override {
+    context_.require_answering();
     if (DeviceBuffer::wraps(buffer, offset, source.data())) return;
     std::byte* pinned = staging_.take(source);
     const size_t piece = pinned != nullptr ? transfer_piece : source.size();
@@ -53,6 +54,7 @@ class Queue final : public runtime::Queue {
   }
 
   void read(const runtime::Buffer& buffer, size_t offset, std::span<std::byte> destination) override {
+    context_.require_answering();
     if (destination.empty()) return;
     if (DeviceBuffer::wraps(buffer, offset, destination.data())) return show_to_host(buffer);
     std::byte* pinned = staging_.take(destination);
