@@ -97,6 +97,8 @@ TEST_P(AtOnce, AnyThreadMayDropTheLastHandleWhileRequestsRun) {
       request->start_async();
     });
     ended.wait();
+    // ThreadSanitizer sees this load, but not those of a wait, which are inside libstdc++.
+    EXPECT_TRUE(ended.try_wait());
   }
   EXPECT_EQ(core_.get_property(GetParam(), memory_statistics).at("total"), 0);
 }
