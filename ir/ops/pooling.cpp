@@ -163,6 +163,9 @@ void evaluate_pool(const Call& call, std::span<const Tensor> inputs, std::span<T
 
 void evaluate_adaptive_pool(const Call& call, std::span<const Tensor> inputs, std::span<Tensor> outputs) {
   if (outputs[0].get_size() == 0) return;
+  // The mean of nothing, as ReduceMean and PyTorch give it.
+  if (inputs[0].get_size() == 0 && call.node().is("AdaptiveAvgPool"))
+    return assign(outputs[0], Reals(outputs[0].get_size(), NAN));
   pool(inputs[0], adaptive_axes(sizes_of(inputs[0]), sizes_of(outputs[0])), call.node().is("AdaptiveMaxPool"), 2,
        outputs);
 }

@@ -48,6 +48,17 @@ TEST_P(SpecialValue, StaysOutOfASampleThatGivesItNoWeight) {
   }
 }
 
+TEST_P(SpecialValue, IsTheAverageOfAnEmptyImage) {
+  for (const int64_t size : {1, 2}) {
+    Sketch net;
+    const ir::Term image = net.input({1, 1, -1});
+    const ir::Graph graph = net.giving({image.apply("AdaptiveAvgPool", {image.ints({size})})});
+    const Tensor expected = ir::make_tensor(element::f32, {1, 1, size}, ir::Reals(size, NAN));
+    for (const std::string& device : {GetParam(), std::string("REFERENCE")})
+      EXPECT_TRUE(elements_match(run(graph, device, tensors_of({{1, 1, 0}}))[0], expected)) << size << " on " << device;
+  }
+}
+
 ON_EACH_DEVICE(SpecialValue);
 
 }  // namespace
