@@ -69,6 +69,14 @@ double distance(const Tensor& actual, const Tensor& expected, size_t outliers = 
   return differences[outliers] / largest;
 }
 
+/// For each output, whichever of the two is nearer.
+Tensors nearer_to(const Tensors& actual, Tensors one, const Tensors& other) {
+  for (size_t i = 0; i < actual.size(); ++i) {
+    if (distance(actual[i], other[i]) < distance(actual[i], one[i])) one[i] = other[i];
+  }
+  return one;
+}
+
 /// How far an output moves when each input moves by up to `noise` of itself.
 double sensitivity(const Oracle& oracle, const Tensors& inputs, size_t output, double noise) {
   const Tensor expected = oracle(inputs)[output];
@@ -179,8 +187,11 @@ std::string fault_of(const Case& c, Census& census) {
       }
       const double code = c.genes.is_quantized ? Genes::widest_code : 0;
       int excused = 0;
-      if (emulation)
-        excused += require_close(actual, emulated(inputs), emulated, inputs, {1e-2, 1e-2, code}, "the emulation");
+      if (emulation) {
+        // A device that fuses more than the emulation rounds less often, and may lie nearer to the references.
+        const Tensors nearer = nearer_to(actual, emulated(inputs), random.expected[run]);
+        excused += require_close(actual, nearer, emulated, inputs, {1e-2, 1e-2, code}, "the emulation");
+      }
       const Tolerance tolerance =
           c.is_smooth() ? Tolerance{5e-5, 1e-5} : Tolerance{emulation ? 5e-2 : 1e-2, 2e-2, code};
       excused += require_close(actual, random.expected[run], references, inputs, tolerance, "the references");
