@@ -1,6 +1,7 @@
 // libFuzzer's way into the readers, and on through compiling and running. The argument --reader=NAME picks one.
 
 #include <fstream>
+#include <iostream>
 #include <span>
 #include <sstream>
 
@@ -70,7 +71,10 @@ void read_cache(const std::string& bytes) noexcept {
   const size_t place = std::hash<std::string>()(bytes.substr(0, 3)) % whole.size();
   const std::string patch = bytes.substr(std::min<size_t>(3, bytes.size()));
   std::ofstream(entry) << std::string(whole).replace(place, bytes.size() % 2 == 0 ? patch.size() : whole.size(), patch);
-  if (answer() != 1 || text_of(entry) != whole) std::abort();
+  if (answer() == 1 && text_of(entry) == whole) return;
+  // A driver may have taken over the signal that libFuzzer reports.
+  std::cerr << "The answer is wrong, or " << entry << " was not mended.\n";
+  std::abort();
 }
 
 void (*reader)(const std::string&) = nullptr;

@@ -340,10 +340,10 @@ TEST_F(Programs, TheMemorySampleGetsAllOfItBack) {
 }
 
 TEST_F(Programs, AnInstalledTreeWorksWhereverItIsMoved) {
-  output_of(fmt::format(
-      "'{0}' --install '{1}' --prefix first && mv first moved && "
-      "'{0}' -S $D/.. -B own {2} -DCMAKE_PREFIX_PATH=$PWD/moved && '{0}' --build own --target classify",
-      CMAKE_PROGRAM, BUILD_FOLDER, TOOLCHAIN));
+  output_of(
+      fmt::format("'{0}' --install '{1}' --prefix first && mv first moved && "
+                  "'{0}' -S $D/.. -B own {2} -DCMAKE_PREFIX_PATH=$PWD/moved && '{0}' --build own --target classify",
+                  CMAKE_PROGRAM, BUILD_FOLDER, TOOLCHAIN));
   EXPECT_THAT(output_of("moved/bin/classify $M $D/2.png"), mentions("class 2: 0.9"));
   EXPECT_THAT(output_of("own/classify $M $D/2.png"), mentions("class 2: 0.9"));
 }
