@@ -28,14 +28,16 @@ foreach(source IN LISTS sources)
   target_sources(${folder}_tests PRIVATE ${source})
 endforeach()
 
+foreach(program IN LISTS programs)
+  target_link_libraries(${program} PRIVATE support_tests)
+endforeach()
+
 # The programs share one precompiled header. A library's code is compiled differently, so it needs its own.
 list(POP_FRONT programs first)
-target_link_libraries(${first} PRIVATE support_tests)
 foreach(target IN ITEMS support_tests ${first})
   target_precompile_headers(${target} PRIVATE ${tannin_common_headers} <gmock/gmock.h>)
 endforeach()
 foreach(program IN LISTS programs)
-  target_link_libraries(${program} PRIVATE support_tests)
   target_precompile_headers(${program} REUSE_FROM ${first})
 endforeach()
 
